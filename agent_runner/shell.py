@@ -1,0 +1,99 @@
+"""Runs one command, keeps the two ends of its output, and can end all that it started."""
+
+import asyncio
+import contextlib
+import fcntl
+import itertools
+import os
+import signal
+from collections.abc import Awaitable
+from pathlib import Path
+
+from .environment import ENVIRONMENT
+
+TAG = "RELAY_COMMAND"
+RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them, and a child would inherit that
+
+
+class Output:
+    """The first and last `limit / 2` bytes, in flat memory."""
+
+    def __init__(self, limit: int) -> None:
+        self._half, self._total = limit // 2, 0
+        self._head, self._tail = b"", b""
+
+    def add(self, data: bytes) -> None:
+        self._total += len(data)
+        room = self._half - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-self._half :]
+
+    def text(self) -> str:
+        cut = self._total - len(self._head) - len(self._tail)
+        gap = f"\n[{cut} bytes cut: write the output to a file to read it all]\n" if cut else ""
+        return (self._head + gap.encode() + self._tail).decode(errors="replace")
+
+
+class Shell:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._exits: dict[int, asyncio.Future[int]] = {}
+        self._numbers = itertools.count()
+        self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
+
+    async def run(self, command: str, limit: int, interrupt: Awaitable[object]) -> tuple[str, int | None]:
+        """Returns when bash does, even if it left something running. No exit code means interrupted."""
+        interrupted = asyncio.ensure_future(interrupt)
+        tag, output = str(next(self._numbers)), Output(limit)
+        pipe, sink = os.pipe()
+        os.set_blocking(pipe, False)
+        self._loop.add_reader(pipe, self._collect, pipe, output)
+        try:
+            pid = os.posix_spawn(
+                "/bin/bash",
+                ["bash", "-c", command],
+                ENVIRONMENT | {TAG: tag},
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, sink, 1),
+                    (os.POSIX_SPAWN_DUP2, sink, 2),
+                ],
+                setsid=True,
+                setsigdef=RESET_SIGNALS,
+            )
+            exited = self._exits[pid] = self._loop.create_future()
+            await asyncio.wait([exited, interrupted], return_when=asyncio.FIRST_COMPLETED)
+            if not exited.done():
+                _kill_tree(pid, tag)
+            self._collect(pipe, output)  # our own end of the pipe is still open, so this cannot close it
+            return output.text(), exited.result() if exited.done() else None
+        finally:
+            interrupted.cancel()
+            os.close(sink)
+
+    def _collect(self, pipe: int, output: Output) -> None:
+        """Goes on after the command, so that what it left running is never blocked or killed by writing."""
+        with contextlib.suppress(BlockingIOError):
+            if data := os.read(pipe, fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)):
+                output.add(data)
+            else:
+                self._loop.remove_reader(pipe)
+                os.close(pipe)
+
+    def _reap(self) -> None:
+        """As process 1 we also inherit every orphan."""
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if exited := self._exits.pop(ended[0], None):
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    exited.set_result(code if code >= 0 else 128 - code)
+
+
+def _kill_tree(leader: int, tag: str) -> None:
+    """The command's process group, and whatever left it but still carries the command's tag."""
+    with contextlib.suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"{TAG}={tag}".encode() in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)

@@ -1,0 +1,76 @@
+"""The launcher service.
+
+Holds: the Docker socket, which is root on the host.
+Hostile input: the relay's one line of request, and whatever a sandbox prints.
+Never: has a network, or takes a container option from its caller.
+
+One connection is one sandbox: `{"workspace", "tier", "image"}`, an answer of one line (empty if all
+is well), and from then on the container's standard input and output. When it closes, the container dies.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import struct
+from collections import defaultdict
+
+from sidecar import health, rpc, service
+from sidecar.errors import PlainError
+from sidecar.home import Home
+
+from .containers import Containers, Order
+
+DOCKER_FRAME = struct.Struct("!B3xI")
+STDOUT = 1
+
+
+async def copy_in(relay: asyncio.StreamReader, container: asyncio.StreamWriter) -> None:
+    while data := await relay.read(1 << 18):
+        container.write(data)
+        await container.drain()
+
+
+async def copy_out(container: asyncio.StreamReader, relay: asyncio.StreamWriter) -> None:
+    while True:
+        source, size = DOCKER_FRAME.unpack(await container.readexactly(DOCKER_FRAME.size))
+        data = await container.readexactly(size)
+        if source == STDOUT:
+            relay.write(data)
+            await relay.drain()
+
+
+async def splice(relay: rpc.Streams, container: rpc.Streams) -> None:
+    copies = [
+        asyncio.create_task(copy_in(relay[0], container[1])),
+        asyncio.create_task(copy_out(container[0], relay[1])),
+    ]
+    try:
+        await asyncio.wait(copies, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for copy in copies:
+            copy.cancel()
+        await asyncio.gather(*copies, return_exceptions=True)
+
+
+async def main(home: Home) -> None:
+    containers = Containers(os.environ["RELAY_INSTANCE"], {"default": os.environ["RELAY_SANDBOX_IMAGE"]})
+    containers.remove_leftovers()
+    in_use: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            try:
+                order = Order.parse(await reader.readline())
+                # A workspace's last container is gone before its next one starts.
+                async with in_use[order.workspace], containers.run(order) as attached:
+                    writer.write(b'""\n')
+                    await splice((reader, writer), attached)
+            except PlainError as error:
+                writer.write(json.dumps(str(error)).encode() + b"\n")
+
+    await asyncio.start_unix_server(serve, sock=rpc.bind(home.socket("launcher", "launch")))
+    await health.report(home, "launcher", containers.problems)
+
+
+service.run("launcher", main)

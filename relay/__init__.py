@@ -1,0 +1,1 @@
+"""Telegram, screening, policy and the agent loop. `app.py` wires them together."""

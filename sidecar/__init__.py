@@ -1,0 +1,1 @@
+"""What the services share: where things live, how they talk, and how secrets rest on disk."""

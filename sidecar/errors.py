@@ -1,0 +1,19 @@
+"""The errors that are worded for a person: one line, with the cause and the fix."""
+
+EXIT_SETUP = 78  # EX_CONFIG: starting again would fail again
+
+
+class PlainError(Exception):
+    """Shown as it is, without a traceback."""
+
+
+class SetupError(PlainError):
+    """The installation is wrong, and only its owner can mend it."""
+
+
+class RefusedError(PlainError):
+    """One request was turned down."""
+
+
+class UnreachableError(PlainError):
+    """Something that we rely on gave no answer. Trying again may work."""

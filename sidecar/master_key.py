@@ -1,0 +1,54 @@
+"""Where a service's master key comes from."""
+
+import os
+import secrets
+from pathlib import Path
+
+from .errors import SetupError
+from .files import replace_file
+from .home import Home
+
+
+def variable(service: str) -> str:
+    return f"RELAY_{service.upper()}_KEY"
+
+
+def find(home: Home, service: str) -> bytes | None:
+    """The first of: a variable, a named file, the generated file, the OS keyring."""
+    if value := os.environ.get(variable(service), "").strip():
+        return value.encode()
+    if named := os.environ.get(f"{variable(service)}_FILE"):
+        return _read(Path(named).expanduser())
+    if (generated := _generated_path(home, service)).exists():
+        return _read(generated)
+    return _from_keyring(service)
+
+
+def generate(home: Home, service: str) -> bytes:
+    key = secrets.token_urlsafe(32).encode()
+    replace_file(_generated_path(home, service), key)
+    return key
+
+
+def _generated_path(home: Home, service: str) -> Path:
+    return home.folder("keys", service) / "master.key"
+
+
+def _read(path: Path) -> bytes:
+    try:
+        key = path.read_bytes().strip()
+    except OSError as error:
+        raise SetupError(f"Cannot read the master key in {path} ({error.strerror}). Restore it.") from error
+    if not key:
+        raise SetupError(f"The master key file {path} is empty. Put the key in it.")
+    return key
+
+
+def _from_keyring(service: str) -> bytes | None:
+    import keyring.errors
+
+    try:
+        value = keyring.get_password("relayctl", service)
+    except keyring.errors.KeyringError:  # a headless host has no keyring, or a locked one
+        return None
+    return value.encode() if value else None

@@ -1,0 +1,1 @@
+"""The second factor: enrols, verifies, counts failures and refuses replays."""

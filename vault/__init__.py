@@ -1,0 +1,1 @@
+"""Keeps the credentials, and adds them to requests on their way out."""
