@@ -13,6 +13,8 @@ import asyncio
 import contextlib
 import json
 import os
+import socket
+import stat
 import sys
 
 from . import files
@@ -22,6 +24,9 @@ from .shell import Shell
 
 
 async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """Under bubblewrap both are one socket; under Docker they are two pipes."""
+    if stat.S_ISSOCK(os.fstat(0).st_mode):
+        return await asyncio.open_unix_connection(sock=socket.socket(fileno=0), limit=LARGEST_FRAME)
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(LARGEST_FRAME)
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin.buffer)
     transport, protocol = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, sys.stdout.buffer)

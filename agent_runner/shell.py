@@ -49,7 +49,7 @@ class Shell:
         os.set_blocking(pipe, False)
         self._loop.add_reader(pipe, self._collect, pipe, output)
         try:
-            pid = os.posix_spawn(
+            pid = os.posix_spawn(  # noqa: ASYNC221
                 "/bin/bash",
                 ["bash", "-c", command],
                 ENVIRONMENT | {TAG: tag},

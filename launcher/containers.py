@@ -30,11 +30,7 @@ class Order:
     def parse(cls, line: bytes) -> "Order":
         with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
             order = cls(**json.loads(line))
-            if (
-                re.fullmatch(r"[a-z][a-z0-9-]{0,62}", order.workspace)
-                and order.tier in TIERS
-                and order.image.isalnum()
-            ):
+            if re.fullmatch(r"[a-z][a-z0-9-]{0,62}", order.workspace) and order.tier in TIERS and order.image.isalnum():
                 return order
         raise RefusedError("The launcher takes a workspace name, a tier and an image name, and nothing else.")
 
@@ -53,7 +49,7 @@ class Containers:
     def problems(self) -> list[str]:
         try:
             for image in self._images.values():
-                self._docker.api.inspect_image(image)
+                self._docker.images.get(image)
         except (DockerException, OSError):
             return ["Docker is down or the sandbox image is gone. Run `docker compose up --build`."]
         return []

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from . import rpc
-from .errors import PlainError
+from .errors import PlainError, UnreachableError
 from .home import Home
 
 
@@ -18,6 +18,8 @@ async def report(home: Home, service: str, problems: Callable[[], list[str]] = l
 async def problems_of(home: Home, service: str) -> list[str]:
     try:
         return list(await rpc.Client(home.socket(service, "health"), patience=0).call("problems"))
+    except UnreachableError:
+        return [f"The {service} service is not running. Start relayctl; if it stops, its log says why."]
     except PlainError as error:
         return [str(error)]
 

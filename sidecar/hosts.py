@@ -15,18 +15,11 @@ def parse_url(text: str) -> URL:
     try:
         url = URL(text if re.match(r"[\w+.-]+://", text) else f"https://{text}")
         host = (url.raw_host or "").removesuffix(".")
-        if (
-            url.scheme in ("http", "https")
-            and HOST.fullmatch(host)
-            and url.port
-            and "@" not in url.raw_authority
-        ):
+        if url.scheme in ("http", "https") and HOST.fullmatch(host) and url.port and "@" not in url.raw_authority:
             return url.with_host(host).with_fragment(None)
     except ValueError:
         pass
-    raise RefusedError(
-        "That is not a host or an HTTP address. Write it as api.example.org, with no user name."
-    )
+    raise RefusedError("That is not a host or an HTTP address. Write it as api.example.org, with no user name.")
 
 
 def host_of(url: URL) -> str:

@@ -59,11 +59,11 @@ class Client:
             raise RefusedError(reply["refused"])
         return reply["result"]
 
-    async def connect(self) -> Streams:
+    async def connect(self, limit: int = LINE_LIMIT) -> Streams:
         deadline = asyncio.get_running_loop().time() + self.patience
         while True:
             try:
-                return await asyncio.open_unix_connection(str(self.path), limit=LINE_LIMIT)
+                return await asyncio.open_unix_connection(str(self.path), limit=limit)
             except OSError as error:
                 if asyncio.get_running_loop().time() >= deadline:
                     raise self._unreachable() from error

@@ -93,9 +93,7 @@ class SealedStore:
 
     def _seal(self, name: str, value: Any) -> str:
         nonce = os.urandom(NONCE_BYTES)
-        return b64encode(
-            nonce + self._cipher.encrypt(nonce, json.dumps(value).encode(), name.encode())
-        ).decode()
+        return b64encode(nonce + self._cipher.encrypt(nonce, json.dumps(value).encode(), name.encode())).decode()
 
     def _unseal(self, name: str, sealed: str) -> Any:
         raw = b64decode(sealed)

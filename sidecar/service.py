@@ -28,6 +28,6 @@ def run(name: str, main: Callable[[Home], Coroutine[Any, Any, None]]) -> None:
     logging.getLogger(name).setLevel(logging.INFO)
     try:
         uvloop.run(until_signalled())
-    except SetupError as error:
-        logging.getLogger(name).error("%s", error)
+    except* SetupError as errors:
+        logging.getLogger(name).error("%s", errors.exceptions[0])
         sys.exit(EXIT_SETUP)

@@ -72,9 +72,7 @@ class Seeds:
                 seconds = FIRST_LOCK_SECONDS * 4 ** (record.failures // TRIES - 1)
                 record.locked_until = time.time() + min(seconds, LONGEST_LOCK_SECONDS)
         _refuse_if_closed(record)
-        raise RefusedError(
-            "That code was already used. Wait for the next." if step else "That code is wrong."
-        )
+        raise RefusedError("That code was already used. Wait for the next." if step else "That code is wrong.")
 
     def disable(self, user: int, code: str) -> None:
         self.verify(user, code)
@@ -113,8 +111,7 @@ def _refuse_if_closed(record: Record) -> None:
         raise RefusedError("No authenticator is set up, or its QR code has expired. Send /auth setup.")
     if (wait := record.locked_until - time.time()) > 0:
         raise RefusedError(
-            f"Too many wrong codes. Try again in {math.ceil(wait / 60)} min, "
-            "or run `relayctl auth setup` on the host."
+            f"Too many wrong codes. Try again in {math.ceil(wait / 60)} min, or run `relayctl auth setup` on the host."
         )
 
 

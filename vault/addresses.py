@@ -19,8 +19,7 @@ METADATA = [
 ]
 # IPv6 ranges whose last 32 bits are an IPv4 address: mapped, translated, compatible and NAT64.
 WRAPPERS = [
-    ip_network(each)
-    for each in ("::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", "64:ff9b::/96", "64:ff9b:1::/48")
+    ip_network(each) for each in ("::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", "64:ff9b::/96", "64:ff9b:1::/48")
 ]
 
 

@@ -68,9 +68,7 @@ class Credential:
         """Where a request for `url` goes: by HTTPS, unless the owner named a plain upstream."""
         query = url.raw_query_string
         if self.kind == Kind.QUERY:
-            kept = [
-                pair for pair in query.split("&") if pair and unquote_plus(pair.split("=")[0]) != self.label
-            ]
+            kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.split("=")[0]) != self.label]
             query = "&".join([*kept, f"{quote(self.label, safe='')}={quote(self.secret, safe='')}"])
         base = str(parse_url(self.upstream or self.host)).rstrip("/")
         return URL(base + url.raw_path + (f"?{query}" if query else ""), encoded=True)
@@ -78,3 +76,7 @@ class Credential:
     @property
     def _basic(self) -> str:
         return b64encode(f"{self.label}:{self.secret}".encode()).decode()
+
+
+def model_credential(key: str, upstream: str = "") -> Credential:
+    return Credential(MODEL_HOST, Kind.API_KEY, key, "x-api-key", upstream=upstream)

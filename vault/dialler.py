@@ -31,9 +31,7 @@ class CheckingResolver(AbstractResolver):
 def open_session(
     private_allowed: bool, resolver: AbstractResolver | None = None, make_socket: MakeSocket | None = None
 ) -> aiohttp.ClientSession:
-    async def check_literal(
-        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
+    async def check_literal(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
         """aiohttp does not show the resolver a host that looks like an address."""
         host = request.url.raw_host or ""
         if ":" in host or host.replace(".", "").isdigit():

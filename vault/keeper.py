@@ -7,10 +7,10 @@ from typing import Any
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
 from sidecar.hosts import parse_url
+from sidecar.scrubber import Scrubber
 from sidecar.sealed import Entries, SealedStore
 
-from .credential import ADMIN, MODEL_HOST, Credential, Kind
-from .scrubber import Scrubber
+from .credential import ADMIN, MODEL_HOST, Credential, model_credential
 
 
 class Keeper:
@@ -26,7 +26,7 @@ class Keeper:
         try:
             if url:
                 parse_url(url)
-            model_key = Credential(MODEL_HOST, Kind.API_KEY, key, "x-api-key") if key else None
+            model_key = model_credential(key) if key else None
         except RefusedError as error:
             raise SetupError(f"Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL in .env. {error}") from error
         return cls(SealedStore(home, "vault"), model_key, url)
@@ -56,16 +56,18 @@ class Keeper:
             f"There is no model key. Put ANTHROPIC_API_KEY in .env, or run `relayctl vault add {MODEL_HOST}`."
         )
 
+    def get(self, host: str, owner: str) -> Credential:
+        if credential := self.credentials().get(f"{host} {owner}"):
+            return credential
+        raise RefusedError(f"The vault has no credential of {owner} for {host}. See `relayctl vault list`.")
+
     def add(self, credential: Credential) -> None:
         with self._store.edit() as entries:
             entries[credential.name] = asdict(credential)
 
     def remove(self, host: str, owner: str) -> None:
         with self._store.edit() as entries:
-            if entries.pop(f"{host} {owner}", None) is None:
-                raise RefusedError(
-                    f"The vault has no credential of {owner} for {host}. See `relayctl vault list`."
-                )
+            del entries[self.get(host, owner).name]
 
     def catalogue(self) -> list[dict[str, Any]]:
         """What a sandbox might be given. The model key is not among it."""
@@ -76,9 +78,7 @@ class Keeper:
         ]
 
     def mask(self, text: str, unfinished: bool = False) -> str:
-        """With `unfinished`, an ending that more text could turn into a secret is left off."""
-        scrubber, data = self.scrubber(), text.encode(errors="replace")
-        return (scrubber.split(data)[0] if unfinished else scrubber.mask(data)).decode(errors="ignore")
+        return self.scrubber().redact(text, unfinished)
 
     def problems(self) -> list[str]:
         self.model_key()

@@ -74,9 +74,7 @@ class Proxy:
             return await session.request(method, url, headers=outgoing, data=body, allow_redirects=False)
         except (aiohttp.ClientError, TimeoutError) as error:
             # Only a failure to connect is quoted: other errors hold the URL, which may hold the secret.
-            cause = (
-                error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
-            )
+            cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
             raise UnreachableError(f"No answer from {host_of(url)} ({cause}).") from None
 
     async def _relay(
@@ -97,9 +95,7 @@ class Proxy:
                 )
                 for name, value in headers.items()
             )
-            return await http.pass_on(
-                request, reply.status, masked, scrubber.stream(reply.content.iter_any())
-            )
+            return await http.pass_on(request, reply.status, masked, scrubber.stream(reply.content.iter_any()))
 
 
 def _decoded(headers: CIMultiDict[str]) -> CIMultiDict[str]:

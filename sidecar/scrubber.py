@@ -1,7 +1,4 @@
-"""Masks the vault's own secrets, in the spellings that a server may echo them in.
-
-A mask is as long as what it covers, so a reply keeps its length and its structure.
-"""
+"""Masks known secrets, in the spellings that a server or a model may echo them in."""
 
 import html
 import json
@@ -11,7 +8,9 @@ from urllib.parse import quote, quote_plus
 
 import re2
 
+REDACTED = "[redacted]"
 URL_SAFE = bytes.maketrans(b"+/", b"-_")
+Span = tuple[int, int]
 
 
 def spellings(secret: str) -> set[bytes]:
@@ -35,15 +34,20 @@ class Scrubber:
         options.max_mem, options.log_errors = 64 << 20, False
         self._pattern = re2.compile(b"|".join(map(re2.escape, self._needles)), options)
 
+    def redact(self, text: str, unfinished: bool = False) -> str:
+        """For a reader. With `unfinished`, an ending that could grow into a secret is left off."""
+        data = text.encode(errors="replace")
+        spans = self._spans(data)
+        return cut_out(data[: self._settled(data, spans)] if unfinished else data, spans)
+
     def mask(self, data: bytes) -> bytes:
+        """For a program. A mask is as long as what it covers, so a reply keeps its length and structure."""
         return _cover(data, self._spans(data))
 
     def split(self, data: bytes) -> tuple[bytes, bytes]:
         """The masked part that no later byte can change, and the rest, which is usually empty."""
-        spans, cut = self._spans(data), self._open_ending(data)
-        for start, end in reversed(spans):
-            if start < cut < end:
-                cut = start
+        spans = self._spans(data)
+        cut = self._settled(data, spans)
         return _cover(data, spans)[:cut], data[cut:]
 
     async def stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
@@ -55,13 +59,13 @@ class Scrubber:
         if rest:
             yield self.mask(rest)
 
-    def _spans(self, data: bytes) -> list[tuple[int, int]]:
-        spans: list[tuple[int, int]] = []
+    def _spans(self, data: bytes) -> list[Span]:
+        spans: list[Span] = []
         while self._needles and (found := self._pattern.search(data, spans[-1][0] + 1 if spans else 0)):
             spans.append(found.span())
         return spans
 
-    def _open_ending(self, data: bytes) -> int:
+    def _settled(self, data: bytes, spans: list[Span]) -> int:
         """Where the longest ending starts that is also the start of a needle."""
         cut, tail = len(data), max(0, len(data) - self._longest + 1)
         for needle in self._needles:
@@ -69,10 +73,22 @@ class Scrubber:
             while start >= 0 and not (len(data) - start < len(needle) and needle.startswith(data[start:])):
                 start = data.find(needle[0], start + 1, cut)
             cut = cut if start < 0 else start
+        for start, end in reversed(spans):
+            if start < cut < end:
+                cut = start
         return cut
 
 
-def _cover(data: bytes, spans: list[tuple[int, int]]) -> bytes:
+def cut_out(data: bytes, spans: Iterable[Span]) -> str:
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if position <= start < len(data):
+            pieces += [data[position:start].decode(errors="ignore"), REDACTED]
+        position = max(position, end)
+    return "".join(pieces) + data[position:].decode(errors="ignore")
+
+
+def _cover(data: bytes, spans: list[Span]) -> bytes:
     if not spans:
         return data
     covered = bytearray(data)

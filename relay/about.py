@@ -1,0 +1,80 @@
+"""Commands that tell a person where they stand."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from .agent.transcript import current_conversation
+from .commands import Command, Request
+from .identity import Tier, Turn
+from .inbox.store import IN_A_TURN, Inbox, State
+from .policy.marks import Marks, conversation_of
+from .settings import Settings
+from .state.database import Database
+
+POWERS = {
+    Tier.READ_ONLY: "I can read and search your workspace.",
+    Tier.SOCIAL: "I can read and write files in the persona's workspace, but run no commands.",
+    Tier.WRITE_LOCAL: "I can change files and run commands in your workspace, and use credentials shared with you.",
+    Tier.FULL_ACCESS: "I can change files and run commands in your workspace, and use your credentials.",
+}
+TOPICS = {
+    "chat": "Write to me as you would to a person. I work in a sandbox with a folder of your own.",
+    "security": (
+        "I never see your keys: add them on the host with `relayctl vault add HOST`. "
+        "Before I change or send anything with one, a card asks you."
+    ),
+    "people": f"Nobody gets in without a code or a place on the list. The tiers: {', '.join(Tier)}.",
+}
+
+
+@dataclass
+class About:
+    database: Database
+    inbox: Inbox
+    marks: Marks
+    settings: Settings
+    problems: Callable[[], Awaitable[list[str]]]
+    others: Sequence[Command]
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("/start", "Say hello.", self._start, needs_verification=False),
+            Command("/help [TOPIC]", "List the commands.", self._help, needs_verification=False),
+            Command("/me", "Show your id and tier.", self._me),
+            Command("/status", "Show what is running, and whether all is well.", self._status),
+        ]
+
+    def _start(self, request: Request) -> str:
+        return f"Hello. {POWERS[request.person.tier]} Tell me what you need, or see /help."
+
+    def _help(self, request: Request) -> str:
+        mine = [each for each in (*self.others, *self.commands()) if request.person.admin or not each.admin_only]
+        topics = [topic for topic in TOPICS if any(each.topic == topic for each in mine)]
+        wanted = "".join(request.words[:1]).lower().removeprefix("/") or "chat"
+        topic = next((each.topic for each in mine if wanted in (each.topic, each.name)), None)
+        more = "More: " + ", ".join(f"`/help {each}`" for each in topics if each != topic)
+        if not topic:
+            return f"There is no such topic. {more}"
+        lines = "\n".join(f"{each.usage}: {each.summary}" for each in mine if each.topic == topic)
+        return f"{TOPICS[topic]}\n\n{lines}\n\n{more}"
+
+    def _me(self, request: Request) -> str:
+        person = request.person
+        linked = f", linked to {person.id}" * (person.id != request.sender)
+        tier = f"{person.tier}{', admin' * person.admin}"
+        return f"Your id: `{request.sender}`{linked}\nTier: {tier}\n{POWERS[person.tier]}"
+
+    async def _status(self, request: Request) -> str:
+        chat, person = request.chat, request.person
+        working = len(self.inbox.find(*IN_A_TURN, State.HELD, chat=chat.id, topic=chat.topic))
+        here = Turn(0, chat, person, current_conversation(self.database, chat, person))
+        mark, problems = self.marks.first(conversation_of(here)), await self.problems()
+        lines = [
+            f"Working on {working} of your messages." if working else "Idle.",
+            f"Model: {self.settings.model}. Screening: {self.settings.profile}.",
+            f"This conversation is marked by {mark}, so I ask more often."
+            if mark
+            else "This conversation is unmarked.",
+            *(f"⚠️ {problem}" for problem in problems),
+        ]
+        return "\n".join(lines if problems else [*lines, "All services are well."])

@@ -1,0 +1,1 @@
+"""What the model can do. Each action is declared once."""

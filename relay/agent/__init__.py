@@ -1,0 +1,1 @@
+"""The loop that answers a message, and its journal."""

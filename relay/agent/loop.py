@@ -1,0 +1,83 @@
+"""Ask the model, run its calls, and repeat. Each step is committed before the next, so a crash resumes here."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from relay.actions.table import Actions
+from relay.gate.services import Services
+from relay.identity import Turn
+from relay.model.client import Model
+from relay.model.reply import Block, Reply
+from relay.outbox.outbox import Outbox
+from relay.settings import Settings
+from relay.state.database import Database
+from sidecar.errors import RefusedError
+
+from . import prompt
+from .progress import Progress
+from .transcript import History, Transcript
+
+CUT_SHORT = {
+    "max_tokens": "The reply stopped at its length limit (`RELAY_MAX_REPLY_TOKENS`). Ask me to go on.",
+    "model_context_window_exceeded": "This conversation is too long for the model. Send /new to start another.",
+    "refusal": "The model declined to go on. Put it another way, or send /new.",
+}
+NO_WORDS = "The model finished without a word."
+
+
+@dataclass
+class Loop:
+    database: Database
+    model: Model
+    actions: Actions
+    services: Services
+    outbox: Outbox
+    settings: Settings
+
+    async def think(self, turn: Turn, messages: History, progress: Progress) -> Reply:
+        request = {
+            "model": self.settings.model,
+            "max_tokens": self.settings.max_reply_tokens,
+            "cache_control": {"type": "ephemeral"},
+            "system": prompt.system(turn.person, list(await self.services.of(turn.person))),
+            "tools": self.actions.tools(turn.person.tier),
+            "messages": messages,
+        }
+        return await self.model.reply(request, progress.watch)
+
+    async def run(
+        self,
+        turn: Turn,
+        transcript: Transcript,
+        progress: Progress,
+        first: Awaitable[Reply],
+        finish: Callable[[], None],
+    ) -> None:
+        """`finish` is called inside the transaction that stores the answer, so there is exactly one."""
+        reply = await first
+        for _ in range(self.settings.max_steps):
+            with self.database.transaction():
+                self._keep(turn, reply, transcript)
+                progress.reply_sent()
+                if not reply.calls:
+                    return finish()
+            for call in reply.calls:
+                await self._call(turn, call, transcript, progress)
+            reply = await self.think(turn, transcript.messages, progress)
+        raise RefusedError(f"I stopped after {self.settings.max_steps} steps (`RELAY_MAX_STEPS`). Ask me to go on.")
+
+    def _keep(self, turn: Turn, reply: Reply, transcript: Transcript) -> None:
+        if reply.stop_reason in CUT_SHORT:
+            reply.blocks = [block for block in reply.blocks if block not in reply.calls]
+        if reply.text or reply.calls:
+            transcript.add("assistant", reply.blocks)
+        if reply.text:
+            self.outbox.send(turn.chat, reply.text)
+        if reply.stop_reason in CUT_SHORT or not (reply.text or reply.calls):
+            self.outbox.tell(turn.chat, CUT_SHORT.get(reply.stop_reason, NO_WORDS))
+
+    async def _call(self, turn: Turn, call: Block, transcript: Transcript, progress: Progress) -> None:
+        progress.tool_started(call["name"], self.actions.target(call["name"], call["input"]))
+        outcome = await self.actions.call(turn, call["name"], call["input"], transcript.repeats_unknown(call))
+        transcript.add_result(call, outcome.text, outcome.failed)
+        progress.tool_ended(outcome.failed)

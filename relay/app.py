@@ -1,0 +1,150 @@
+"""The one place where the parts are joined."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+from collections.abc import Sequence
+
+from sidecar import health, rpc
+from sidecar.errors import PlainError
+from sidecar.home import Home
+
+from .about import About
+from .actions import workspace
+from .actions.table import Actions
+from .agent.commands import commands as conversation_commands
+from .agent.holding import Holding
+from .agent.loop import Loop
+from .agent.turns import Turns
+from .approvals.cards import Cards
+from .approvals.commands import commands as approval_commands
+from .commands import Command
+from .gate.gate import Gate
+from .gate.services import Services
+from .inbox.intake import Intake
+from .inbox.router import Router
+from .inbox.store import Inbox
+from .model.client import Model
+from .outbox.courier import Courier
+from .outbox.letters import Letters
+from .outbox.outbox import Outbox
+from .people.administration import Administration
+from .people.codes import Codes
+from .people.door import Door, claim_notice, preset_secret
+from .people.roster import Roster
+from .people.second_factor import SecondFactor
+from .policy.marks import Marks
+from .policy.permits import Permits
+from .redaction.logs import redact_logs
+from .redaction.redactor import Redactor
+from .sandbox.bubblewrap import Bubblewrap
+from .sandbox.docker import Docker
+from .sandbox.occupancy import Occupancy
+from .sandbox.pool import Sandboxes
+from .screening.observer import Observer
+from .screening.outage import Outage
+from .screening.rate_limits import RateLimits
+from .screening.screen import Screen
+from .settings import Settings, misspelt_variables
+from .state.audit import HOST, Audit
+from .state.bot import adopt
+from .state.database import Database
+from .telegram import token
+from .telegram.client import FloodError, Telegram
+from .telegram.poller import Poller
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS, TICKS_A_MINUTE = 0.5, 120
+
+
+async def main(home: Home) -> None:
+    settings, bot_token, secret = Settings.load(home), token.require(home), preset_secret()
+    redactor = Redactor([bot_token, secret])
+    redact_logs(redactor)
+    for warning in misspelt_variables():
+        log.warning("%s", warning)
+    async with contextlib.AsyncExitStack() as stack:
+        database = stack.enter_context(contextlib.closing(Database(home)))
+        telegram = await stack.enter_async_context(Telegram(bot_token))
+        model = await stack.enter_async_context(Model(home.socket("vault", "model")))
+        vault = await stack.enter_async_context(Gate.connect(home))
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+
+        poller, observer, audit = Poller(telegram), Observer(model, settings), Audit(database, redactor)
+        tasks.create_task(health.report(home, "relay", lambda: list(filter(None, [poller.problem]))))
+        bot = await poller.identify()
+        if adopt(database, bot):
+            audit.record("bot replaced", HOST, bot=bot["id"])
+
+        catalogue = rpc.Client(home.socket("vault", "catalogue"))
+        inbox, letters, marks = Inbox(database), Letters(database), Marks(database)
+        outbox = Outbox(tasks, letters, Courier(telegram, letters, redactor, catalogue), audit)
+        roster, codes, limits = (
+            Roster(database, settings, bot["id"]),
+            Codes(database),
+            RateLimits(database, settings),
+        )
+        second_factor = SecondFactor(rpc.Client(home.socket("totp", "verify")), roster, outbox, audit)
+        cards = Cards(database, outbox, audit, settings.approval_minutes)
+        permits, services, occupancy = Permits(marks, cards, audit), Services(catalogue), Occupancy()
+
+        gate = Gate(vault, home, occupancy, services, permits, marks, audit)
+        backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
+        sandboxes = Sandboxes(tasks, backend.start, gate.serve, occupancy, marks, settings)
+        actions = Actions(workspace.actions(sandboxes, settings), permits, audit)
+        screen = Screen(observer, Outage(tasks, cards, roster), outbox, settings)
+        holding = Holding(tasks, database, inbox, roster, cards, outbox)
+        loop = Loop(database, model, actions, services, outbox, settings)
+        turns = Turns(tasks, database, inbox, roster, screen, holding, loop, sandboxes, marks, outbox, audit)
+
+        async def problems() -> list[str]:
+            found = [await health.problems_of(home, service) for service in settings.services]
+            return list(filter(None, [*itertools.chain(*found), observer.problem]))
+
+        commands = [
+            *conversation_commands(database, turns),
+            *approval_commands(cards),
+            *second_factor.commands(),
+            *Administration(roster, codes, audit, bot["username"]).commands(),
+        ]
+        commands += About(database, inbox, marks, settings, problems, list(commands)).commands()
+        router = Router(
+            tasks, database, inbox, roster, second_factor, limits, cards, outbox, audit, commands, turns.wake
+        )
+        intake = Intake(
+            database, inbox, roster, Door(roster, codes, audit, secret), outbox, audit, redactor, router.wake
+        )
+
+        for part in (cards, turns, router):
+            part.resume()
+        log.info("@%s is running.", bot["username"])
+        if not roster.admin():
+            log.info("%s", claim_notice(codes, bot["username"]))
+        tasks.create_task(outbox.run())
+        tasks.create_task(poller.run(intake.store))
+        tasks.create_task(_set_menu(telegram, commands))
+        tasks.create_task(_check_key(model, settings))
+        for tick in itertools.count():
+            turns.stop_outdated()
+            sandboxes.tidy(roster.find)
+            if tick % TICKS_A_MINUTE == 0:
+                router.expire_gated()
+                inbox.prune()
+                limits.prune()
+            await asyncio.sleep(TICK_SECONDS)
+
+
+async def _set_menu(telegram: Telegram, commands: Sequence[Command]) -> None:
+    shown = {each.name: each.summary for each in commands if not each.admin_only and "CODE" not in each.usage}
+    with contextlib.suppress(PlainError, FloodError):
+        await telegram.set_menu(shown)
+
+
+async def _check_key(model: Model, settings: Settings) -> None:
+    """The relay keeps running, since `relayctl vault add` can mend this without a restart."""
+    try:
+        await model.probe(settings.model, free=True)
+    except PlainError as error:
+        log.error("%s", error)

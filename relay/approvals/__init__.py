@@ -1,0 +1,1 @@
+"""Questions that one person answers with a button."""

@@ -1,0 +1,113 @@
+"""What `relayctl doctor` checks: one line for each part, with the fix where it is wrong."""
+
+import asyncio
+import contextlib
+import inspect
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from agent_runner.channel import Stream
+from sidecar import health
+from sidecar.errors import PlainError, SetupError
+from sidecar.home import Home
+
+from .identity import Chat, Person, Tier, Turn
+from .model.client import Model
+from .people.door import preset_secret
+from .people.roster import Roster
+from .sandbox.bubblewrap import Bubblewrap
+from .sandbox.docker import Docker
+from .sandbox.sandbox import Sandbox
+from .settings import Settings, misspelt_variables
+from .state.database import Database
+from .telegram import token
+from .telegram.client import Telegram
+
+Check = Callable[[], str | Awaitable[str]]
+PROGRAMS = ("bash", "python3", "git", "curl")
+
+
+async def examine(home: Home) -> bool:
+    if not await _report("settings", partial(_settings, home)):
+        return False
+    settings = Settings.load(home)
+    checks: dict[str, Check] = {
+        "database": partial(_database, home),
+        "telegram": partial(_telegram, home),
+        "sandbox": partial(_sandbox, home, settings),
+        **{service: partial(_service, home, service) for service in settings.services},
+        "model": partial(_model, home, settings),
+        "admin": partial(_admin, home, settings),
+    }
+    return all([await _report(name, check) for name, check in checks.items()])
+
+
+async def _report(name: str, check: Check) -> bool:
+    try:
+        found = check()
+        print(f"ok    {name}: {await found if inspect.isawaitable(found) else found}", flush=True)
+    except PlainError as error:
+        print(f"FAIL  {name}: {error}", flush=True)
+        return False
+    return True
+
+
+def _settings(home: Home) -> str:
+    preset_secret()
+    if misspelt := misspelt_variables():
+        raise SetupError(" ".join(misspelt))
+    return f"the {Settings.load(home).profile} profile, in {home.root}"
+
+
+def _database(home: Home) -> str:
+    with contextlib.closing(Database(home)) as database:
+        if (verdict := database.connection.exec_driver_sql("PRAGMA quick_check").scalar()) != "ok":
+            raise SetupError(f"{database.path} is damaged ({verdict}). Restore it from a backup.")
+    return "whole"
+
+
+async def _telegram(home: Home) -> str:
+    async with Telegram(token.require(home)) as telegram:
+        return f"@{(await telegram.identify())['username']}"
+
+
+async def _sandbox(home: Home, settings: Settings) -> str:
+    async def refuse(_: Stream) -> None: ...
+
+    backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
+    if isinstance(backend, Bubblewrap):
+        backend.check()
+    sandbox, nobody = Sandbox(), Turn(0, Chat(0), Person(0, Tier.READ_ONLY), 0)
+    living = asyncio.create_task(sandbox.live(backend.start("doctor", Tier.READ_ONLY), refuse))
+    try:
+        command = f"for each in {' '.join(PROGRAMS)}; do type $each &>/dev/null || echo $each; done"
+        missing = (await sandbox.call("bash", {"command": command, "limit": 1000}, nobody, 30, 1000)).text.split()
+    finally:
+        sandbox.stop()
+        await living
+    if missing:
+        raise SetupError(f"It has no {', '.join(missing)}. Install that on the host, under /usr.")
+    return f"{settings.sandbox}, with {', '.join(PROGRAMS)}"
+
+
+async def _service(home: Home, service: str) -> str:
+    if problems := await health.problems_of(home, service):
+        raise SetupError(" ".join(problems))
+    return "running"
+
+
+async def _model(home: Home, settings: Settings) -> str:
+    if await health.problems_of(home, "vault"):
+        raise SetupError("It cannot be checked until the vault is well.")
+    names = [settings.model, *[settings.observer_model] * (settings.profile == "strict")]
+    async with Model(home.socket("vault", "model")) as model:
+        for name in names:
+            await model.probe(name, free=False)
+    return " and ".join(names)
+
+
+def _admin(home: Home, settings: Settings) -> str:
+    with contextlib.closing(Database(home)) as database:
+        if (bot := database.fact("bot")) and (admin := Roster(database, settings, bot["id"]).admin()):
+            return f"Telegram user {admin}"
+    raise SetupError("Nobody has claimed the bot. `relayctl claim` prints a code.")

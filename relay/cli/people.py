@@ -1,0 +1,44 @@
+"""`relayctl people`: the admin's chat commands, from the host."""
+
+import inspect
+
+import typer
+
+from relay.outbox.markdown import render
+from relay.people.administration import OPERATIONS, Administration
+from relay.people.codes import Codes
+from sidecar.errors import RefusedError
+
+from .stored import open_stored
+
+people = typer.Typer(help="Invite, link and ban people, and set their tiers.")
+
+
+def _offer(operation: str) -> None:
+    def perform(**words: str) -> None:
+        stored = open_stored()
+        administration = Administration(stored.roster, Codes(stored.database), stored.audit, stored.username)
+        with stored.database.transaction():
+            reply = administration.perform(operation, [words[each.name] for each in parameters])
+        print(render(reply).text)
+
+    method = getattr(Administration, operation)
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    perform.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    people.command("list" if operation == "people" else operation, help=method.__doc__)(perform)
+
+
+for each in OPERATIONS:
+    _offer(each)
+
+
+@people.command()
+def admin() -> None:
+    """Print the admin's Telegram id."""
+    print(admin_id())
+
+
+def admin_id() -> int:
+    if number := open_stored().roster.admin():
+        return number
+    raise RefusedError("Nobody has claimed the bot yet. `relayctl claim` prints a code.")

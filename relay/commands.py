@@ -1,0 +1,30 @@
+"""What a chat command is. Each feature lists its own, and `app.py` joins the lists."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from .identity import Chat, Person
+
+
+@dataclass(frozen=True)
+class Request:
+    person: Person
+    sender: int  # the Telegram account that wrote, which may be a linked one
+    chat: Chat
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class Command:
+    usage: str
+    summary: str
+    # Returns the reply as Markdown, or nothing. A `PlainError` is shown as the reply.
+    # A plain function commits together with its reply, so a crash cannot run it twice.
+    run: Callable[[Request], str | Awaitable[str]]
+    topic: str = "chat"
+    admin_only: bool = False
+    needs_verification: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0].removeprefix("/")

@@ -1,0 +1,1 @@
+"""`relayctl demo`: the real relay between a terminal and a scripted model."""

@@ -1,0 +1,1 @@
+"""Every message is stored before Telegram is told that it arrived, and then routed."""

@@ -1,0 +1,149 @@
+"""Takes each stored message to its command, its card or its conversation's queue. It never waits for a turn."""
+
+import asyncio
+import difflib
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from relay.approvals.cards import Cards
+from relay.commands import Command, Request
+from relay.identity import Chat, Person
+from relay.outbox.outbox import Outbox
+from relay.people.roster import Roster
+from relay.people.second_factor import SecondFactor, looks_like_code
+from relay.screening.rate_limits import RateLimits
+from relay.state.audit import Audit
+from relay.state.database import Database
+from relay.workers import Workers
+from sidecar.errors import PlainError, RefusedError
+
+from .message import Kind, Message
+from .store import Inbox, State
+
+log = logging.getLogger(__name__)
+
+GATED_SECONDS = 900
+NEEDS_CODE = "Send the six digits from your authenticator app. Your message will run after that."
+REFUSALS = {
+    Kind.SECRET: (
+        "That message held a secret, so I am deleting it, and the model did not see it. Telegram did, so "
+        "consider replacing the secret. To let me use one, run `relayctl vault add HOST` on the host."
+    ),
+    Kind.MEDIA: "I can only read text. Please type or paste it.",
+    Kind.GROUP: "I only work in private chats. Write to me directly.",
+}
+OUR_FAULT = "Something went wrong on my side, and that message was not handled. The relay's log has the cause."
+
+
+@dataclass
+class Router:
+    tasks: asyncio.TaskGroup
+    database: Database
+    inbox: Inbox
+    roster: Roster
+    second_factor: SecondFactor
+    limits: RateLimits
+    cards: Cards
+    outbox: Outbox
+    audit: Audit
+    commands: Sequence[Command]
+    start_turn: Callable[[Chat], None]
+
+    def __post_init__(self) -> None:
+        self.wake = Workers(self.tasks, self._step).wake
+        self.second_factor.on_verified = self._release
+        self._by_name = {command.name: command for command in self.commands}
+        self._groups_told: set[int] = set()
+
+    def resume(self) -> None:
+        for message in self.inbox.find(State.NEW):
+            self.wake(message.sender)
+
+    def expire_gated(self) -> None:
+        """What a thief typed must not run when the owner next verifies."""
+        for message in self.inbox.find(State.GATED, older_than=GATED_SECONDS):
+            self._finish(message, "No code came in time, so your message did not run. Verify, then send it again.")
+
+    def _release(self, sender: int) -> None:
+        self.expire_gated()
+        for message in self.inbox.find(State.GATED, sender=sender):
+            self.inbox.move(message, State.NEW)
+
+    async def _step(self, sender: int) -> bool:
+        if not (message := self.inbox.next_new(sender)):
+            return False
+        try:
+            await self._route(message)
+        except PlainError as error:
+            self._finish(message, str(error))
+        except Exception:  # one message must not stop the rest
+            log.exception("Message %s failed.", message.id)
+            self._finish(message, OUR_FAULT)
+        return True
+
+    async def _route(self, message: Message) -> None:
+        if not (person := self.roster.find(message.sender)):
+            self.audit.record("stranger refused", message.sender)
+            return self._finish(message)
+        if message.kind in REFUSALS:
+            return self._refuse(message, person)
+        if message.name and message.name != self.roster.name(message.sender):
+            self.roster.note(message.sender, name=message.name)
+        if looks_like_code(message.text) and await self.second_factor.expects_code(person, message.sender):
+            message = replace(message, text=f"/auth verify {message.text}")
+        command = self._command(message)
+        if (not command or command.needs_verification) and await self.second_factor.is_due(person, message.sender):
+            return self._gate(message)
+        if command:
+            return await self._run(command, message, person)
+        with self.database.transaction():
+            if message.kind == Kind.TAP:
+                self._finish(message, self.cards.tap(person, message.text))
+            elif (refusal := self.limits.count(person, message.date)) is not None:
+                self.audit.record("verdict", person.id, verdict="block", by="rate limit", turn=message.id)
+                self._finish(message, refusal)
+            else:
+                self.inbox.move(message, State.QUEUED)
+                self.start_turn(message.chat)
+        return None
+
+    def _command(self, message: Message) -> Command | None:
+        name, rest = message.command()
+        if not name or name in self._by_name:
+            return self._by_name.get(name)
+        meant = difflib.get_close_matches(name, self._by_name, 1, 0.7)
+        if rest and not meant:  # "/tmp is full"
+            return None
+        raise RefusedError(f"There is no /{name}. " + (f"Did you mean /{meant[0]}?" if meant else "See /help."))
+
+    async def _run(self, command: Command, message: Message, person: Person) -> None:
+        if command.admin_only and not person.admin:
+            raise RefusedError(f"Only the admin can use /{command.name}.")
+        with self.database.transaction():
+            reply = command.run(Request(person, message.sender, message.chat, message.command()[1].split()))
+            if isinstance(reply, str):
+                return self._finish(message, reply)
+        return self._finish(message, await reply)
+
+    def _refuse(self, message: Message, person: Person) -> None:
+        with self.database.transaction():
+            self.audit.record("verdict", person.id, verdict="block", by="fast path", reason=message.kind)
+            if message.kind == Kind.SECRET:
+                self.outbox.delete(message.chat, message=message.number)
+            self._finish(message, "" if message.chat.id in self._groups_told else REFUSALS[message.kind])
+        if message.kind == Kind.GROUP:
+            self._groups_told.add(message.chat.id)
+
+    def _gate(self, message: Message) -> None:
+        with self.database.transaction():
+            self.inbox.move(message, State.GATED)
+            self.outbox.tell(message.chat, NEEDS_CODE)
+
+    def _finish(self, message: Message, reply: str = "") -> None:
+        with self.database.transaction():
+            self.inbox.move(message, State.DONE)
+            if message.kind == Kind.TAP:
+                self.outbox.answer_tap(message.tap, reply)
+            elif reply:
+                self.outbox.tell(message.chat, reply)

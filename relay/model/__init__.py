@@ -1,0 +1,1 @@
+"""Calls to the model, through the vault, which holds the key."""

@@ -1,0 +1,1 @@
+"""The one way to Telegram: it redacts, formats, splits, paces and retries."""

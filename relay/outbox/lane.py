@@ -1,0 +1,93 @@
+"""One chat's traffic, topics included, one call at a time.
+
+Letters are stored, go in order and are retried until Telegram takes or rejects them. The Bot API has no
+idempotency key, so a send that ends unknown is sent again: twice beats never. Glimpses of progress are
+kept in memory, go only when no letter waits and there is room to spare, and are dropped on any trouble.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from relay.state.audit import HOST, Audit
+from relay.telegram.client import ConflictError, FloodError, RejectedError
+from sidecar.errors import RefusedError, UnreachableError
+
+from .courier import Courier
+from .letters import Letters, Queued
+from .pace import Bucket
+
+log = logging.getLogger(__name__)
+
+BURST, PER_SECOND = 3, 1
+SPARE_IN_CHAT, SPARE_IN_ALL = 2, 20  # what must be left before progress may spend any
+FIRST_PAUSE, LONGEST_PAUSE, LOOK_AGAIN, LINGER = 0.5, 8, 0.2, 5
+TROUBLE = (UnreachableError, RefusedError, ConflictError)
+
+
+class Lane:
+    def __init__(self, chat: int, letters: Letters, courier: Courier, shared: Bucket, audit: Audit) -> None:
+        self.glimpses: dict[str, Callable[[], Awaitable[None]]] = {}
+        self.takes_drafts = True
+        self._chat, self._letters, self._courier, self._audit = chat, letters, courier, audit
+        self._own, self._shared = Bucket(BURST, PER_SECOND), shared
+        self._woken, self._pause = asyncio.Event(), FIRST_PAUSE
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def take_turn(self) -> None:
+        await self._own.take()
+        await self._shared.take()
+
+    async def run(self) -> None:
+        """Returns once there has been nothing to do for so long that the chat's bucket is full again."""
+        while True:
+            self._woken.clear()
+            queued = self._letters.next(self._chat)
+            try:
+                if queued and queued.due <= time.time():
+                    await self._deliver(queued)
+                    self._pause = FIRST_PAUSE
+                elif self.glimpses and self._own.tokens >= SPARE_IN_CHAT and self._shared.tokens >= SPARE_IN_ALL:
+                    with contextlib.suppress(RejectedError, *TROUBLE):
+                        await self.glimpses.pop(next(iter(self.glimpses)))()
+                elif queued or self.glimpses:
+                    await self._rest(LOOK_AGAIN)
+                elif not await self._rest(LINGER):
+                    return
+            except FloodError as flood:  # a call during the wait would lengthen it
+                await asyncio.sleep(flood.seconds)
+                self.glimpses.clear()
+            except TROUBLE:
+                await asyncio.sleep(self._pause)
+                self._pause = min(2 * self._pause, LONGEST_PAUSE)
+
+    async def _rest(self, seconds: float) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        return self._woken.is_set()
+
+    async def _deliver(self, queued: Queued) -> None:
+        letter = queued.letter
+        try:
+            if not letter.text:
+                await self._courier.delete(queued.chat, letter)
+            parts = letter.parts or (await self._courier.prepare(letter.text, letter.own) if letter.text else [])
+            while parts:
+                part, *parts = parts
+                await self.take_turn()
+                if parts:
+                    await self._courier.put(queued.chat, part)
+                    letter.parts = parts
+                    self._letters.save(queued)
+                else:
+                    await self._courier.put(queued.chat, part, letter.tag, letter.buttons)
+        except RejectedError as error:
+            if letter.text:
+                log.warning("A message to %s was not delivered: %s", self._chat, error)
+                self._audit.record("undelivered", HOST, chat=self._chat, reason=str(error))
+        self._letters.done(queued)

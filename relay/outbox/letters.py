@@ -1,0 +1,83 @@
+"""What must still reach Telegram, and the messages that we may want to edit or delete later."""
+
+import time
+from dataclasses import dataclass, field
+
+import sqlalchemy as sql
+
+from relay.identity import Chat
+from relay.state.database import PER_BOT, Database, metadata
+from relay.telegram.client import Buttons
+
+from .parts import Part
+
+outbox = sql.Table(
+    "outbox",
+    metadata,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("chat", sql.BigInteger, nullable=False, index=True),
+    sql.Column("topic", sql.BigInteger, nullable=False),
+    sql.Column("due", sql.Float, nullable=False),
+    sql.Column("letter", sql.JSON, nullable=False),
+    info=PER_BOT,
+)
+tagged = sql.Table(
+    "tagged_messages",
+    metadata,
+    sql.Column("tag", sql.Text, primary_key=True),
+    sql.Column("message", sql.BigInteger, nullable=False),
+    info=PER_BOT,
+)
+NEXT = outbox.select().where(outbox.c.chat == sql.bindparam("to")).order_by(outbox.c.due, outbox.c.id).limit(1)
+DONE = outbox.delete().where(outbox.c.id == sql.bindparam("number"))
+
+
+@dataclass
+class Letter:
+    """Sends `text`, or edits the message that has the same tag. Without text, it deletes a message."""
+
+    text: str = ""
+    tag: str = ""
+    buttons: Buttons = ()
+    own: bool = False  # our own words, which go out even while the vault is down
+    message: int = 0  # what to delete, if it has no tag
+    parts: list[Part] = field(default_factory=list)  # what is left, once the first part has gone
+
+
+@dataclass
+class Queued:
+    number: int
+    chat: Chat
+    due: float
+    letter: Letter
+
+
+class Letters:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, chat: Chat, letter: Letter, after: float = 0) -> None:
+        due = time.time() + after if after else 0
+        self._database.add(outbox, chat=chat.id, topic=chat.topic, due=due, letter=vars(letter))
+
+    def chats(self) -> list[int]:
+        return list(self._database.run(sql.select(outbox.c.chat).distinct()).scalars())
+
+    def next(self, chat: int) -> Queued | None:
+        row = self._database.run(NEXT, to=chat).first()
+        return Queued(row.id, Chat(row.chat, row.topic), row.due, Letter(**row.letter)) if row else None
+
+    def save(self, queued: Queued) -> None:
+        self._database.run(outbox.update().where(outbox.c.id == queued.number).values(letter=vars(queued.letter)))
+
+    def done(self, queued: Queued) -> None:
+        self._database.run(DONE, number=queued.number)
+
+    def message(self, tag: str) -> int:
+        return self._database.run(sql.select(tagged.c.message).where(tagged.c.tag == tag)).scalar() or 0
+
+    def remember(self, tag: str, message: int) -> None:
+        self._database.put(tagged, tag=tag, message=message)
+
+    def forget(self, tag: str) -> None:
+        self._database.run(tagged.delete().where(tagged.c.tag == tag))

@@ -1,0 +1,1 @@
+"""Starting sandboxes, and calling tools in them."""

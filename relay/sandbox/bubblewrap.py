@@ -1,0 +1,85 @@
+"""A sandbox as a bubblewrap process: no network, no capabilities, and of the host only its programs."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import agent_runner
+from agent_runner.channel import LARGEST_FRAME
+from agent_runner.environment import WORKSPACE
+from relay.identity import Tier
+from sidecar.errors import SetupError
+from sidecar.home import Home
+from sidecar.rpc import Streams
+
+CONFINEMENT = (
+    "--unshare-all --unshare-user --disable-userns --uid 1000 --gid 1000 --cap-drop ALL --die-with-parent "
+    "--new-session --clearenv --as-pid-1 --hostname sandbox --proc /proc --dev /dev "
+    f"--size {256 << 20} --tmpfs /tmp --size {64 << 20} --tmpfs /dev/shm --remount-ro /dev"
+).split()
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+OWN_ETC = Path(__file__).with_name("etc")
+RUNNER = "/run/relay"
+HOW_TO_GET = "Install bubblewrap 0.8 or later (`apt install bubblewrap`) with user namespaces on, or use Compose."
+
+
+class Bubblewrap:
+    def __init__(self, home: Home) -> None:
+        if not (program := shutil.which("bwrap")):
+            raise SetupError(f"There is no sandbox to run in. {HOW_TO_GET}")
+        self._home, self._python = home, Path(sys.executable).resolve()
+        self._confined = [program, *CONFINEMENT, *self._mounts()]
+
+    def check(self) -> None:
+        result = subprocess.run([*self._confined, "/bin/true"], env={}, capture_output=True, text=True)
+        if result.returncode:
+            raise SetupError(f"bubblewrap cannot make a sandbox ({result.stderr.strip()}). {HOW_TO_GET}")
+
+    @contextlib.asynccontextmanager
+    async def start(self, workspace: str, tier: Tier) -> AsyncIterator[Streams]:
+        folder = self._home.folder("workspaces", workspace)
+        bind = "--ro-bind" if tier == Tier.READ_ONLY else "--bind"
+        command = [*self._confined, bind, str(folder), WORKSPACE, "--remount-ro", "/", "--chdir", RUNNER]
+        command += [str(self._python), "-S", "-s", "-m", "agent_runner"]
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = _spawn(command, theirs.fileno())
+        try:
+            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=LARGEST_FRAME)
+            with contextlib.closing(writer):
+                yield reader, writer
+        finally:
+            process.kill()  # its child is the sandbox's process 1, which takes every other with it
+            await asyncio.to_thread(process.wait)
+
+    def _mounts(self) -> list[str]:
+        shown = [Path(each) for each in SYSTEM if os.path.lexists(each)]
+        base = Path(sys.base_prefix).resolve()
+        shown += [path for path in (self._python, base / "lib") if not path.is_relative_to("/usr")]
+        mounts = ["--ro-bind", str(Path(agent_runner.__file__).parent), f"{RUNNER}/agent_runner"]
+        for path in shown:
+            mounts += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind", str(path)]
+            mounts.append(str(path))
+        for file in OWN_ETC.iterdir():
+            mounts += ["--ro-bind", str(file), f"/etc/{file.name}"]
+        for private in self._private():
+            if any(private.is_relative_to(path) for path in shown):
+                mounts += ["--tmpfs", str(private)] if private.is_dir() else ["--ro-bind", os.devnull, str(private)]
+        return mounts
+
+    def _private(self) -> list[Path]:
+        """What of ours might lie among the host's programs, such as under /usr/local."""
+        named = [os.environ.get(f"RELAY_{service}_KEY_FILE") for service in ("VAULT", "TOTP")]
+        paths = [self._home.root, Path(".env"), *(Path(each).expanduser() for each in named if each)]
+        return [path.resolve() for path in paths if path.exists()]
+
+
+def _spawn(command: list[str], link: int) -> subprocess.Popen[bytes]:
+    """The event loop's own way would fork the whole relay first, which takes several times as long."""
+    return subprocess.Popen(command, stdin=link, stdout=link, stderr=subprocess.DEVNULL, env={})

@@ -1,0 +1,1 @@
+"""What a message must pass before the agent acts on it."""

@@ -1,0 +1,103 @@
+"""One SQLite connection, used from the event loop. No transaction ever spans an `await`.
+
+A commit is on the disk when it returns, which is what makes a power cut lose nothing.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.dialects.sqlite import insert
+
+from sidecar.errors import SetupError
+from sidecar.home import Home
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON")
+PER_BOT = {"per_bot": True}  # marks a table whose rows mean nothing to another bot
+
+metadata = sql.MetaData()
+facts = sql.Table(
+    "facts",
+    metadata,
+    sql.Column("name", sql.Text, primary_key=True),
+    sql.Column("value", sql.JSON, nullable=False),
+)
+
+
+class Database:
+    def __init__(self, home: Home) -> None:
+        self.path = home.folder("relay") / "relay.db"
+        url = sql.URL.create("sqlite", database=str(self.path))
+        engine = sql.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sql.NullPool, hide_parameters=True)
+        self._in_transaction = False
+        try:
+            self.connection = engine.connect()
+            for pragma in PRAGMAS:
+                self._raw(f"PRAGMA {pragma}")
+            self._migrate()
+        except sql.exc.DatabaseError as error:
+            raise SetupError(
+                f"Cannot open {self.path} ({error.orig}). Check the disk, or restore the file from a backup."
+            ) from error
+
+    def run(self, statement: sql.Executable, /, **parameters: Any) -> sql.CursorResult[Any]:
+        return self.connection.execute(statement, parameters)
+
+    def add(self, table: sql.Table, /, **values: Any) -> int:
+        return self.run(table.insert(), **values).lastrowid
+
+    def put(self, table: sql.Table, /, **values: Any) -> None:
+        """Inserts a row, or changes these columns of the row with the same primary key."""
+        self.run(insert(table).values(values).on_conflict_do_update(index_elements=table.primary_key, set_=values))
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One inside another joins it."""
+        if self._in_transaction:
+            yield
+            return
+        self._raw("BEGIN IMMEDIATE")
+        self._in_transaction = True
+        try:
+            yield
+            self._raw("COMMIT")
+        except BaseException:
+            with contextlib.suppress(sql.exc.OperationalError):  # a full disk has rolled back already
+                self._raw("ROLLBACK")
+            raise
+        finally:
+            self._in_transaction = False
+
+    def fact(self, name: str) -> Any:
+        return self.run(sql.select(facts.c.value).where(facts.c.name == name)).scalar()
+
+    def set_fact(self, name: str, value: Any) -> None:
+        self.put(facts, name=name, value=value)
+
+    def version_elsewhere(self) -> int:
+        """Changes whenever another process, such as `relayctl`, commits."""
+        return int(self._raw("PRAGMA data_version").scalar_one())
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _raw(self, statement: str) -> sql.CursorResult[Any]:
+        return self.connection.exec_driver_sql(statement)
+
+    def _migrate(self) -> None:
+        """Alembic is imported only when there is work for it. Revisions are numbered from 1."""
+        newest = len(list(MIGRATIONS.glob("versions/*.py")))
+        current = self._raw("PRAGMA user_version").scalar_one()
+        if current > newest:
+            raise SetupError(f"{self.path} was written by a newer relayctl. Upgrade this one.")
+        if current < newest:
+            from alembic import command, config
+
+            settings = config.Config(attributes={"connection": self.connection})
+            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            with self.transaction():
+                command.upgrade(settings, "head")
+                self._raw(f"PRAGMA user_version={newest}")

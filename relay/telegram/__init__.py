@@ -1,0 +1,1 @@
+"""The Bot API: one client, and the poll for updates."""

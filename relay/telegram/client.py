@@ -1,0 +1,145 @@
+"""The Bot API calls that the relay makes. No other module imports aiogram."""
+
+from . import lean_import  # noqa: F401
+
+# isort: split
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from aiogram import Bot, exceptions, methods, types
+from aiogram.client.session.aiohttp import AiohttpSession
+from aiogram.client.telegram import TelegramAPIServer
+
+from relay.identity import Chat
+from sidecar.errors import PlainError, SetupError, UnreachableError
+from sidecar.hosts import parse_url
+
+Json = dict[str, Any]
+Buttons = Sequence[Sequence[tuple[str, str]]]  # rows of label and callback data
+CALL_SECONDS = 30
+WANTED_UPDATES = ["message", "callback_query"]
+NO_PREVIEW = types.LinkPreviewOptions(is_disabled=True)  # Telegram's own fetch would carry data out
+
+
+class RejectedError(PlainError):
+    """Telegram will never take this call."""
+
+
+class ConflictError(PlainError):
+    """Something else receives this bot's updates."""
+
+
+@dataclass
+class FloodError(Exception):
+    seconds: int
+
+
+class RawResult:
+    """Leaves a result as JSON. One update that aiogram cannot decode would fail its whole batch, for ever."""
+
+    __returning__: Any = Any
+
+
+class GetUpdates(RawResult, methods.GetUpdates): ...
+
+
+class SendMessage(RawResult, methods.SendMessage): ...
+
+
+class SendPhoto(RawResult, methods.SendPhoto): ...
+
+
+class EditMessageText(RawResult, methods.EditMessageText): ...
+
+
+class Telegram:
+    def __init__(self, token: str) -> None:
+        url = os.environ.get("TELEGRAM_API_URL", "").strip() or "https://api.telegram.org"
+        try:
+            server = TelegramAPIServer.from_base(str(parse_url(url)))
+        except PlainError as error:
+            raise SetupError(f"Check TELEGRAM_API_URL in .env. {error}") from error
+        self._bot = Bot(token, AiohttpSession(api=server, timeout=CALL_SECONDS))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._bot.session.close()
+
+    async def identify(self) -> Json:
+        me = await self._call(methods.GetMe())
+        return {"id": me.id, "username": me.username}
+
+    async def updates(self, offset: int | None, seconds: int, patience: int) -> list[Json]:
+        method = GetUpdates(offset=offset, timeout=seconds, allowed_updates=WANTED_UPDATES)
+        return list(await self._call(method, seconds + patience))
+
+    async def drop_webhook(self) -> None:
+        await self._call(methods.DeleteWebhook())
+
+    async def set_menu(self, summaries: Mapping[str, str]) -> None:
+        menu = [types.BotCommand(command=name, description=summary) for name, summary in summaries.items()]
+        await self._call(methods.SetMyCommands(commands=menu))
+
+    async def send(self, chat: Chat, text: Json, buttons: Buttons = ()) -> int:
+        """`text` holds the words and their entities. Returns the message's id."""
+        method = SendMessage(**_to(chat), **text, reply_markup=_keyboard(buttons), link_preview_options=NO_PREVIEW)
+        return int((await self._call(method))["message_id"])
+
+    async def send_picture(self, chat: Chat, png: bytes, caption: Json) -> int:
+        photo = types.BufferedInputFile(png, "picture.png")
+        method = SendPhoto(**_to(chat), photo=photo, caption=caption["text"], caption_entities=caption["entities"])
+        return int((await self._call(method))["message_id"])
+
+    async def edit(self, chat: int, message: int, text: Json, buttons: Buttons = ()) -> None:
+        looks = {"reply_markup": _keyboard(buttons), "link_preview_options": NO_PREVIEW, **text}
+        await self._call(EditMessageText(chat_id=chat, message_id=message, **looks))
+
+    async def delete(self, chat: int, message: int) -> None:
+        await self._call(methods.DeleteMessage(chat_id=chat, message_id=message))
+
+    async def draft(self, chat: Chat, draft: int, text: Json) -> None:
+        await self._call(methods.SendMessageDraft(**_to(chat), draft_id=draft, **text))
+
+    async def typing(self, chat: Chat) -> None:
+        await self._call(methods.SendChatAction(**_to(chat), action="typing"))
+
+    async def answer_tap(self, tap: str, text: str) -> None:
+        await self._call(methods.AnswerCallbackQuery(callback_query_id=tap, text=text[:200]))
+
+    async def _call(self, method: methods.TelegramMethod[Any], seconds: int | None = None) -> Any:
+        try:
+            return await self._bot(method, seconds)
+        except exceptions.TelegramRetryAfter as error:
+            raise FloodError(error.retry_after) from None
+        except exceptions.TelegramUnauthorizedError:
+            raise SetupError(
+                "Telegram refuses the bot token. Copy it again from @BotFather into TELEGRAM_BOT_TOKEN in .env."
+            ) from None
+        except exceptions.TelegramConflictError as error:
+            raise ConflictError(error.message) from None
+        except (
+            exceptions.TelegramBadRequest,
+            exceptions.TelegramForbiddenError,
+            exceptions.TelegramNotFound,
+        ) as error:
+            raise RejectedError(error.message) from None
+        except exceptions.AiogramError as error:
+            cause = error.message if isinstance(error, exceptions.TelegramAPIError) else "not a Bot API reply"
+            raise UnreachableError(
+                f"Telegram does not answer ({cause.replace(self._bot.token, '')}). "
+                "Check the network, and TELEGRAM_API_URL if it is set."
+            ) from None
+
+
+def _to(chat: Chat) -> Json:
+    return {"chat_id": chat.id, "message_thread_id": chat.topic or None}
+
+
+def _keyboard(buttons: Buttons) -> types.InlineKeyboardMarkup | None:
+    rows = [[types.InlineKeyboardButton(text=label, callback_data=data) for label, data in row] for row in buttons]
+    return types.InlineKeyboardMarkup(inline_keyboard=rows) if rows else None
