@@ -69,8 +69,10 @@ async def main(home: Home) -> None:
             except PlainError as error:
                 writer.write(json.dumps(str(error)).encode() + b"\n")
 
-    await asyncio.start_unix_server(serve, sock=rpc.bind(home.socket("launcher", "launch")))
-    await health.report(home, "launcher", containers.problems)
+    await asyncio.gather(
+        rpc.listen(home.socket("launcher", "launch"), serve, limit=1 << 18),
+        health.report(home, "launcher", containers.problems),
+    )
 
 
 service.run("launcher", main)

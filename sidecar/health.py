@@ -10,9 +10,7 @@ from .home import Home
 
 
 async def report(home: Home, service: str, problems: Callable[[], list[str]] = list) -> None:
-    """Answers until cancelled."""
-    server = await rpc.serve(home.socket(service, "health"), {"problems": problems})
-    await server.serve_forever()
+    await rpc.serve(home.socket(service, "health"), {"problems": problems})
 
 
 async def problems_of(home: Home, service: str) -> list[str]:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,15 @@ def bind(path: Path) -> socket.socket:
     return listener
 
 
-async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> asyncio.Server:
+async def listen(
+    path: Path, handler: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]], limit: int
+) -> None:
+    """Runs until cancelled, as `serve` does. A server that nothing holds would be collected, and stop."""
+    with contextlib.closing(await asyncio.start_unix_server(handler, sock=bind(path), limit=limit, backlog=1024)):
+        await asyncio.Future()
+
+
+async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> None:
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
             if line := await reader.readline():
@@ -37,7 +45,7 @@ async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> asy
                 writer.write(json.dumps(reply).encode() + b"\n")
                 await writer.drain()
 
-    return await asyncio.start_unix_server(answer, sock=bind(path), limit=LINE_LIMIT, backlog=1024)
+    await listen(path, answer, LINE_LIMIT)
 
 
 @dataclass(frozen=True)

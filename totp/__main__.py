@@ -5,6 +5,8 @@ Hostile input: every call, since the relay may have been taken over.
 Never: has a network, returns an enrolled seed, or replaces one without a current code.
 """
 
+import asyncio
+
 from sidecar import health, rpc, service
 from sidecar.home import Home
 from sidecar.sealed import SealedStore
@@ -15,8 +17,8 @@ from .seeds import Seeds
 async def main(home: Home) -> None:
     seeds = Seeds(SealedStore(home, "totp"))
     offered = (seeds.state, seeds.begin, seeds.cancel, seeds.verify, seeds.disable)
-    await rpc.serve(home.socket("totp", "verify"), {each.__name__: each for each in offered})
-    await health.report(home, "totp")
+    operations = {each.__name__: each for each in offered}
+    await asyncio.gather(rpc.serve(home.socket("totp", "verify"), operations), health.report(home, "totp"))
 
 
 service.run("totp", main)

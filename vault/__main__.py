@@ -10,9 +10,9 @@ Each socket is one authority:
     catalogue lists credentials without their secrets, and masks those secrets in a text
 """
 
-from aiohttp import web
+import asyncio
 
-from sidecar import health, rpc, service
+from sidecar import health, http, rpc, service
 from sidecar.home import Home
 
 from .keeper import Keeper
@@ -22,13 +22,12 @@ from .proxy import Proxy
 async def main(home: Home) -> None:
     keeper = Keeper.open(home)
     async with Proxy(keeper) as proxy:
-        for role, handler in (("proxy", proxy.forward), ("model", proxy.call_model)):
-            server = web.Server(handler, handler_cancellation=True, access_log=None, auto_decompress=False)
-            runner = web.ServerRunner(server)
-            await runner.setup()
-            await web.SockSite(runner, rpc.bind(home.socket("vault", role)), backlog=1024).start()
-        await rpc.serve(home.socket("vault", "catalogue"), {"list": keeper.catalogue, "mask": keeper.mask})
-        await health.report(home, "vault", keeper.problems)
+        await asyncio.gather(
+            http.serve(home.socket("vault", "proxy"), proxy.forward),
+            http.serve(home.socket("vault", "model"), proxy.call_model),
+            rpc.serve(home.socket("vault", "catalogue"), {"list": keeper.catalogue, "mask": keeper.mask}),
+            health.report(home, "vault", keeper.problems),
+        )
 
 
 service.run("vault", main)

@@ -57,12 +57,7 @@ class Gate:
         )
 
     async def serve(self, workspace: str, stream: Stream) -> None:
-        server = web.Server(
-            partial(self._handle, workspace),
-            handler_cancellation=True,
-            access_log=None,
-            auto_decompress=False,
-        )
+        server = http.server(partial(self._handle, workspace))
         ours, theirs = socket.socketpair()
         await asyncio.get_running_loop().connect_accepted_socket(server, ours)
         await splice(stream, *await asyncio.open_unix_connection(sock=theirs, limit=LARGEST_FRAME))

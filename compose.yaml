@@ -1,0 +1,136 @@
+# Each service is given only the variables and volumes listed under it. Values come from .env.
+x-build: &build
+  context: .
+  dockerfile: docker/Dockerfile
+  network: ${BUILD_NETWORK:-default}
+  args:
+    BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
+
+x-confined: &confined
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  network_mode: none
+
+x-service: &service
+  <<: *confined
+  build:
+    <<: *build
+    target: services
+  restart: unless-stopped
+  tmpfs: [/tmp]
+  logging:
+    driver: local
+
+# The host's own network, so that a URL with localhost in it means what it says. Neither listens on a port.
+x-online: &online
+  network_mode: host
+  extra_hosts: ["host.docker.internal:127.0.0.1"]
+
+x-health: &health
+  interval: 15s
+  timeout: 15s
+  start_period: 30s
+
+services:
+  relay:
+    <<: [*online, *service]
+    command: [python, -m, relay]
+    depends_on: [vault, totp, launcher]
+    environment:
+      RELAY_SANDBOX: docker
+      TELEGRAM_BOT_TOKEN:
+      TELEGRAM_API_URL:
+      RELAY_CLAIM_SECRET:
+      RELAY_ALLOWED_USERS:
+      RELAY_DEFAULT_TIER:
+      RELAY_REVERIFY_MINUTES:
+      RELAY_PROFILE:
+      RELAY_ENABLE_TEST_PROFILE:
+      RELAY_APPROVE_FULL_ACCESS:
+      RELAY_APPROVAL_MINUTES:
+      RELAY_OBSERVER_MODEL:
+      RELAY_OBSERVER_TIMEOUT_SECONDS:
+      RELAY_USER_MESSAGES_PER_MINUTE:
+      RELAY_TIER_MESSAGES_PER_MINUTE:
+      RELAY_TOTAL_MESSAGES_PER_MINUTE:
+      RELAY_MODEL:
+      RELAY_MAX_STEPS:
+      RELAY_MAX_REPLY_TOKENS:
+      RELAY_MAX_SANDBOXES:
+      RELAY_SANDBOX_IDLE_SECONDS:
+      RELAY_COMMAND_TIMEOUT_SECONDS:
+      RELAY_COMMAND_OUTPUT_BYTES:
+    volumes:
+      - relay-data:/data
+      - vault-sockets:/data/run/vault:ro
+      - totp-sockets:/data/run/totp:ro
+      - launcher-sockets:/data/run/launcher:ro
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, relay]
+
+  vault:
+    <<: [*online, *service]
+    command: [python, -m, vault]
+    environment:
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      RELAY_VAULT_KEY:
+    volumes:
+      - vault-data:/data/vault
+      - vault-key:/data/keys/vault
+      - vault-sockets:/data/run/vault
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, vault]
+
+  totp:
+    <<: *service
+    command: [python, -m, totp]
+    environment:
+      RELAY_TOTP_KEY:
+    volumes:
+      - totp-data:/data/totp
+      - totp-key:/data/keys/totp
+      - totp-sockets:/data/run/totp
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, totp]
+
+  launcher:
+    <<: *service
+    command: [python, -m, launcher]
+    user: "0:0" # the owner of the Docker socket
+    depends_on:
+      sandbox-image:
+        condition: service_completed_successfully
+    environment:
+      RELAY_INSTANCE: ${COMPOSE_PROJECT_NAME}
+      RELAY_SANDBOX_IMAGE: ${COMPOSE_PROJECT_NAME}-sandbox
+    volumes:
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+      - launcher-sockets:/data/run/launcher
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, launcher]
+
+  # Builds the image that the launcher starts, and exits.
+  sandbox-image:
+    <<: *confined
+    image: ${COMPOSE_PROJECT_NAME}-sandbox
+    pull_policy: build
+    build:
+      <<: *build
+      target: sandbox
+    command: ["true"]
+
+volumes:
+  relay-data:
+  vault-data:
+  vault-key:
+  vault-sockets:
+  totp-data:
+  totp-key:
+  totp-sockets:
+  launcher-sockets:
