@@ -33,6 +33,11 @@ async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter
     return reader, asyncio.StreamWriter(transport, protocol, None, loop)
 
 
+def holds_nothing() -> bool:
+    """Whether stopping this sandbox would lose nothing: no other process, and no temporary file."""
+    return sum(name.isdecimal() for name in os.listdir("/proc")) == 1 and not os.listdir("/tmp")  # noqa: PTH208
+
+
 async def main() -> None:
     os.chdir(WORKSPACE)
     shell, connections = Shell(), asyncio.Semaphore(MOST_STREAMS - 8)
@@ -50,7 +55,7 @@ async def main() -> None:
                 text, code = await asyncio.to_thread(files.TOOLS[tool], **arguments), 0
         except (OSError, ValueError) as error:
             text, code = str(error), 1
-        reply = json.dumps({"text": text, "code": code}, ensure_ascii=False)
+        reply = json.dumps({"text": text, "code": code, "empty": holds_nothing()}, ensure_ascii=False)
         await stream.write(reply.encode(errors="replace"))
         stream.end()
 

@@ -92,7 +92,7 @@ async def main(home: Home) -> None:
 
         gate = Gate(vault, home, occupancy, services, permits, marks, audit)
         backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
-        sandboxes = Sandboxes(tasks, backend.start, gate.serve, occupancy, marks, settings)
+        sandboxes = Sandboxes(tasks, backend, gate.serve, occupancy, marks, settings)
         actions = Actions(workspace.actions(sandboxes, settings), permits, audit)
         screen = Screen(observer, Outage(tasks, cards, roster), outbox, settings)
         holding = Holding(tasks, database, inbox, roster, cards, outbox)

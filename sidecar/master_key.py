@@ -1,5 +1,6 @@
 """Where a service's master key comes from."""
 
+import codecs
 import os
 import secrets
 from pathlib import Path
@@ -36,7 +37,7 @@ def _generated_path(home: Home, service: str) -> Path:
 
 def _read(path: Path) -> bytes:
     try:
-        key = path.read_bytes().strip()
+        key = path.read_bytes().removeprefix(codecs.BOM_UTF8).strip()
     except OSError as error:
         raise SetupError(f"Cannot read the master key in {path} ({error.strerror}). Restore it.") from error
     if not key:

@@ -19,6 +19,7 @@ def spellings(secret: str) -> set[bytes]:
     lower_percent = [re2.sub("%..", lambda escape: escape[0].lower(), each) for each in percent]
     texts = [secret, in_json, in_json.replace("/", "\\/"), html.escape(secret), raw.hex(), raw.hex().upper()]
     found = {text.encode() for text in (*texts, *percent, *lower_percent)}
+    found |= {b64encode(raw), b64encode(raw).translate(URL_SAFE)}
     for shift in range(3):  # inside a longer text, base64 may meet the secret at any of three offsets
         whole = b64encode(bytes(shift) + raw)[(shift * 8 + 5) // 6 : (shift + len(raw)) * 8 // 6]
         found |= {whole, whole.translate(URL_SAFE)}

@@ -30,6 +30,8 @@ HOW_TO_GET = "Install bubblewrap 0.8 or later (`apt install bubblewrap`) with us
 
 
 class Bubblewrap:
+    starts_at_once = True
+
     def __init__(self, home: Home) -> None:
         if not (program := shutil.which("bwrap")):
             raise SetupError(f"There is no sandbox to run in. {HOW_TO_GET}")

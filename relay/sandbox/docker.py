@@ -11,6 +11,8 @@ from sidecar.home import Home
 
 
 class Docker:
+    starts_at_once = False
+
     def __init__(self, home: Home) -> None:
         self._launcher = rpc.Client(home.socket("launcher", "launch"), patience=30)
 

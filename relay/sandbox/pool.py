@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from agent_runner.channel import Stream
 from relay.identity import Person, Tier, Turn
@@ -15,27 +16,30 @@ from relay.settings import Settings
 from .occupancy import Occupancy
 from .sandbox import Link, Result, Sandbox
 
-Start = Callable[[str, Tier], Link]
 Serve = Callable[[str, Stream], Awaitable[None]]
+EMPTY_SECONDS = 3  # how long to keep a sandbox that holds nothing, where a new one takes no time to start
+
+
+class Backend(Protocol):
+    starts_at_once: bool
+
+    def start(self, workspace: str, tier: Tier) -> Link: ...
 
 
 class Sandboxes:
     def __init__(
         self,
         tasks: asyncio.TaskGroup,
-        start: Start,
+        backend: Backend,
         serve: Serve,
         occupancy: Occupancy,
         marks: Marks,
         settings: Settings,
     ) -> None:
-        self._tasks, self._start, self._serve = tasks, start, serve
+        self._tasks, self._backend, self._serve = tasks, backend, serve
         self._occupancy, self._marks, self._settings = occupancy, marks, settings
         self._running: dict[Person, Sandbox] = {}
         self._used_at: dict[Person, float] = {}
-
-    def __len__(self) -> int:
-        return len(self._running)
 
     @contextlib.contextmanager
     def lent_to(self, turn: Turn) -> Iterator[None]:
@@ -70,8 +74,11 @@ class Sandboxes:
 
     def tidy(self, find: Callable[[int], Person | None]) -> None:
         """Stops those that are idle, and those whose person was banned or moved to another tier."""
-        for person in self._running:
-            idle = self._is_idle(person) and self._idle_seconds(person) > self._settings.sandbox_idle_seconds
+        for person, sandbox in self._running.items():
+            patience = EMPTY_SECONDS if sandbox.empty and self._backend.starts_at_once else math.inf
+            idle = self._is_idle(person) and self._idle_seconds(person) > min(
+                patience, self._settings.sandbox_idle_seconds
+            )
             if idle or find(person.id) != person:
                 self.stop(person)
 
@@ -90,7 +97,9 @@ class Sandboxes:
 
     async def _keep(self, person: Person, sandbox: Sandbox) -> None:
         try:
-            await sandbox.live(self._start(person.workspace, person.tier), partial(self._serve, person.workspace))
+            await sandbox.live(
+                self._backend.start(person.workspace, person.tier), partial(self._serve, person.workspace)
+            )
         finally:
             del self._running[person]
 

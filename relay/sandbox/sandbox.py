@@ -25,10 +25,12 @@ LOST = "The sandbox stopped, so the outcome is unknown. Its files are kept, and 
 class Result(BaseModel):
     text: str
     code: int | None  # none if its time ran out
+    empty: bool
 
 
 class Sandbox:
     def __init__(self) -> None:
+        self.empty = False  # stopping it would lose nothing, by its own last word
         self._channel: Channel | None = None
         self._failure = LOST
         self._settled, self._stopping = asyncio.Event(), asyncio.Event()
@@ -62,10 +64,12 @@ class Sandbox:
             raise UnreachableError(self._failure)
         try:
             with contextlib.closing(self._channel.open()) as stream:
-                return await self._in_time(stream, json.dumps([tool, arguments]), turn, seconds, limit)
+                result = await self._in_time(stream, json.dumps([tool, arguments]), turn, seconds, limit)
         except (ConnectionError, TimeoutError, ProtocolError, ValidationError) as error:
             self.stop("The call ran out of time." if isinstance(error, TimeoutError) else "")
             raise UnreachableError(self._failure) from error
+        self.empty = result.empty
+        return result
 
     async def _in_time(self, stream: Stream, request: str, turn: Turn, seconds: float, limit: int) -> Result:
         exchange = asyncio.create_task(_exchange(stream, request, limit))

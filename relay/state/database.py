@@ -77,10 +77,6 @@ class Database:
     def set_fact(self, name: str, value: Any) -> None:
         self.put(facts, name=name, value=value)
 
-    def version_elsewhere(self) -> int:
-        """Changes whenever another process, such as `relayctl`, commits."""
-        return int(self._raw("PRAGMA data_version").scalar_one())
-
     def close(self) -> None:
         self.connection.close()
 

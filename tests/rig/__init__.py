@@ -1,0 +1,1 @@
+"""Stand-ins for Telegram and the model, on loopback, around the real product."""

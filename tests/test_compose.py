@@ -1,0 +1,96 @@
+"""The whole story, from `docker compose up` to a power cut, on the real engine. The tests run in order."""
+
+import asyncio
+import json
+import re
+
+import pyotp
+import pytest
+
+from .rig.compose import ComposeWorld, docker
+from .rig.model import API_KEY, Step
+from .rig.telegram import TOKEN
+from .rig.world import ADMIN, eventually, open_world
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+async def stack():
+    async with open_world(ComposeWorld) as world:
+        world.remove()
+        await world.start()
+        await world.claim()
+        yield world
+
+
+def inspect(containers):
+    return json.loads(docker("inspect", *containers))
+
+
+async def test_on_empty_volumes_every_service_turns_healthy_and_is_confined(stack):
+    def services():
+        found = {each["Config"]["Labels"]["com.docker.compose.service"]: each for each in inspect(stack.containers())}
+        del found["sandbox-image"]
+        return found if all(each["State"]["Health"]["Status"] == "healthy" for each in found.values()) else None
+
+    found = await eventually(services, 60)
+    assert found.keys() == {"relay", "vault", "totp", "launcher"}
+    for name, each in found.items():
+        limits, variables = each["HostConfig"], " ".join(each["Config"]["Env"])
+        assert limits["ReadonlyRootfs"] and limits["CapDrop"] == ["ALL"]
+        assert limits["RestartPolicy"]["Name"] == "unless-stopped"
+        assert (limits["NetworkMode"] != "none") == (name in ("relay", "vault"))
+        assert (each["Config"]["User"] == "0:0") == (name == "launcher") == ("docker.sock" in str(each["Mounts"]))
+        assert (TOKEN in variables, API_KEY in variables) == (name == "relay", name == "vault")
+    assert "FAIL" not in await stack.cli("doctor")
+
+
+async def test_the_owner_enrols_on_the_host(stack):
+    app = pyotp.TOTP(re.search(r"key (\w{32})", await stack.cli("auth", "setup"))[1])
+    await stack.exchange(ADMIN, app.now(), "is set up")
+
+
+async def test_the_agent_works_in_a_confined_container(stack):
+    await stack.use(ADMIN, "write", path="a.py", content="print(6 * 7)")
+    assert await stack.shell(ADMIN, "python3 a.py; git init -q && whoami; ls /sys/class/net") == "42\nagent\nlo"
+    [sandbox] = inspect(stack.sandboxes())
+    limits = sandbox["HostConfig"]
+    assert (limits["NetworkMode"], limits["CapDrop"], limits["LogConfig"]["Type"]) == ("none", ["ALL"], "none")
+    assert limits["ReadonlyRootfs"] and limits["Memory"] and limits["PidsLimit"] and limits["NanoCpus"]
+    assert [each["Destination"] for each in sandbox["Mounts"]] == ["/workspace"]
+    assert await stack.shell(stack.new_user(), "ls") == "(no output)"
+
+
+async def test_a_credential_added_on_the_host_works_at_once_and_a_write_asks(stack, service):
+    await stack.cli("vault", "add", "api.example.org", "--type", "bearer", "--upstream", service.url, stdin="canary-77")
+    assert "Bearer *********" in await stack.shell(ADMIN, "curl -s http://relay:8792/api.example.org/me")
+    question = stack.ask(ADMIN, Step(shell="curl -s -d on http://relay:8792/api.example.org/lamp"), Step())
+    await stack.tap(ADMIN, await stack.card(ADMIN, "/lamp"), "Approve")
+    await stack.answered(ADMIN, question)
+    assert [(each.method, each.headers["Authorization"]) for each in service.seen] == [
+        ("GET", "Bearer canary-77"),
+        ("POST", "Bearer canary-77"),
+    ]
+
+
+async def test_stop_removes_the_container(stack):
+    before = set(stack.sandboxes())
+    stack.ask(user := stack.new_user(), Step(shell="sleep 100"), Step())
+    await stack.hears(user, "sleep 100")
+    await eventually(lambda: set(stack.sandboxes()) - before)
+    await stack.exchange(user, "/stop", "Stopped")
+    await eventually(lambda: not set(stack.sandboxes()) - before)
+
+
+async def test_after_a_power_cut_the_answer_arrives_and_no_command_ran_twice(stack):
+    question = stack.ask(ADMIN, Step(shell="echo once >> log"), slow := Step(delay=100))
+    await eventually(lambda: question.tool_results)
+    leftovers = set(stack.sandboxes())
+    await asyncio.to_thread(stack.kill)
+    slow.delay = 0
+    assert "api.example.org" in await stack.cli("vault", "list"), "the wrapper works on a stopped stack"
+    await stack.start()
+    await stack.answered(ADMIN, question)
+    assert await stack.shell(ADMIN, "cat log") == "once"
+    assert leftovers and not leftovers & set(stack.sandboxes())
