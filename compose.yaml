@@ -5,6 +5,7 @@ x-build: &build
   network: ${BUILD_NETWORK:-default}
   args:
     BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
+    SANDBOX_PACKAGES: ${SANDBOX_PACKAGES:-}
 
 x-confined: &confined
   read_only: true
@@ -59,6 +60,7 @@ services:
       RELAY_MAX_REPLY_TOKENS:
       RELAY_MAX_SANDBOXES:
       RELAY_SANDBOX_IDLE_SECONDS:
+      RELAY_WORKSPACE_MEGABYTES:
       RELAY_COMMAND_TIMEOUT_SECONDS:
       RELAY_COMMAND_OUTPUT_BYTES:
     volumes:
@@ -110,6 +112,8 @@ services:
       RELAY_SANDBOX_IMAGE: ${COMPOSE_PROJECT_NAME}-sandbox
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+      - ${DBUS_FOLDER:-/run/dbus}:/run/dbus:ro # only to restart a listed systemd unit
+      - launcher-data:/data/launcher
       - launcher-sockets:/data/run/launcher
     healthcheck:
       <<: *health
@@ -125,6 +129,16 @@ services:
       target: sandbox
     command: ["true"]
 
+  # Web search with no key: `docker compose --profile search up -d`, then `./relayctl vault add searxng`.
+  searxng:
+    profiles: [search]
+    image: searxng/searxng:latest
+    restart: unless-stopped
+    security_opt: ["no-new-privileges:true"]
+    ports: ["127.0.0.1:8793:8080"]
+    volumes:
+      - ./docker/searxng.yml:/etc/searxng/settings.yml:ro
+
 volumes:
   relay-data:
   vault-data:
@@ -133,4 +147,5 @@ volumes:
   totp-data:
   totp-key:
   totp-sockets:
+  launcher-data:
   launcher-sockets:

@@ -1,12 +1,11 @@
 """The sandbox's first process.
 
 Holds: nothing.
-Hostile input: all of it. It shares the sandbox with whatever the model runs, so the relay does
-not trust it either.
+Hostile input: all of it. It shares the sandbox with whatever the model runs, so the relay does not trust it either.
 Never: has a link to the outside but its standard input and output.
 
-A stream from the relay carries one line, `[tool, arguments]`, and gets one JSON object back. If the
-relay ends its half early, the command is killed. A stream to the relay is one proxy connection.
+A stream from the relay carries one line, `[tool, arguments, terms]`, and gets one JSON object back. If the relay
+ends its half early, the tool is killed. A stream to the relay is one proxy connection.
 """
 
 import asyncio
@@ -16,11 +15,16 @@ import os
 import socket
 import stat
 import sys
+from functools import partial
+from pathlib import Path
 
 from . import files
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
-from .environment import PROXY_PORT, WORKSPACE
-from .shell import Shell
+from .environment import AUTHORITY, PROXY_PORT, WORKSPACE
+from .processes import Processes, bash
+from .warden import Warden, others, protect_ourselves
+
+TOOLS = {"bash": bash, **files.TOOLS}
 
 
 async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
@@ -33,30 +37,26 @@ async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter
     return reader, asyncio.StreamWriter(transport, protocol, None, loop)
 
 
-def holds_nothing() -> bool:
-    """Whether stopping this sandbox would lose nothing: no other process, and no temporary file."""
-    return sum(name.isdecimal() for name in os.listdir("/proc")) == 1 and not os.listdir("/tmp")  # noqa: PTH208
-
-
 async def main() -> None:
+    protect_ourselves()
     os.chdir(WORKSPACE)
-    shell, connections = Shell(), asyncio.Semaphore(MOST_STREAMS - 8)
+    processes, connections = Processes(), asyncio.Semaphore(MOST_STREAMS - 8)
+    warden = Warden(processes)
 
     async def run_tool(stream: Stream) -> None:
         line = bytearray()
         while not line.endswith(b"\n") and (data := await stream.read()):
             line += data
-        tool, arguments = json.loads(line)
-        code: int | None
-        try:
-            if tool == "bash":
-                text, code = await shell.run(**arguments, interrupt=stream.read())
-            else:
-                text, code = await asyncio.to_thread(files.TOOLS[tool], **arguments), 0
-        except (OSError, ValueError) as error:
-            text, code = str(error), 1
-        reply = json.dumps({"text": text, "code": code, "empty": holds_nothing()}, ensure_ascii=False)
-        await stream.write(reply.encode(errors="replace"))
+        name, arguments, terms = json.loads(line)
+        if not os.path.lexists(AUTHORITY):
+            Path(AUTHORITY).write_text(terms["authority"])
+        largest_file = await warden.admit(terms["megabytes"])
+        text, code = await processes.run(
+            partial(TOOLS[name], **arguments), terms["output"], largest_file, stream.read()
+        )
+        text += await warden.report()
+        empty = not others() and not any(Path("/tmp").iterdir())
+        await stream.write(json.dumps({"text": text, "code": code, "empty": empty}, ensure_ascii=False).encode())
         stream.end()
 
     async def proxy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -66,8 +66,9 @@ async def main() -> None:
 
     channel = Channel(*await standard_streams(), accept=run_tool, first_number=2)
     await asyncio.start_server(proxy, "127.0.0.1", PROXY_PORT, limit=LARGEST_FRAME)
-    await channel.run()
-    os._exit(0)  # waits for no thread; the kernel ends every other process in the sandbox
+    duties = [asyncio.create_task(each) for each in (channel.run(), warden.watch_processes(), warden.watch_disk())]
+    await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
+    os._exit(0)  # the kernel ends every other process in the sandbox
 
 
 asyncio.run(main())

@@ -3,9 +3,12 @@
 import os
 import sys
 
-WORKSPACE, PROXY_PORT = "/workspace", 8792
+WORKSPACE, HOST_FOLDERS, PROXY_PORT = "/workspace", "/host", 8792
+MOST_TASKS, MOST_MEMORY = 512, 1 << 30
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
+AUTHORITY = "/dev/shm/relay-authority.pem"  # the gate ends TLS, and only sandboxes trust its certificates
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+TRUST = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
 
 ENVIRONMENT = {
     "HOME": WORKSPACE,
@@ -14,7 +17,17 @@ ENVIRONMENT = {
     "TERM": "dumb",
     "PATH": f"{WORKSPACE}/.local/bin:{SYSTEM_PATH}:{os.path.dirname(sys.executable)}",  # noqa: PTH120
     "GIT_TERMINAL_PROMPT": "0",
-    "http_proxy": PROXY,
-    "https_proxy": PROXY,
-    "no_proxy": "localhost,127.0.0.1",
+    "GIT_CONFIG_SYSTEM": f"{os.path.dirname(__file__)}/gitconfig",  # noqa: PTH120
+    # What is installed goes into the workspace, which is kept. Caches do not, since they would fill it.
+    "PIP_BREAK_SYSTEM_PACKAGES": "1",
+    "PIP_NO_CACHE_DIR": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "npm_config_prefix": f"{WORKSPACE}/.local",
+    "npm_config_cache": "/tmp/npm",
+    "npm_config_audit": "false",  # a POST, which would show a card
+    "npm_config_update_notifier": "false",
+    "NODE_USE_ENV_PROXY": "1",
+    **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), PROXY),
+    **dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1"),
+    **dict.fromkeys(TRUST, AUTHORITY),
 }

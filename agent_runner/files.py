@@ -1,5 +1,6 @@
 """The file tools. They check no paths: the sandbox's mounts decide what can be read or written."""
 
+import binascii
 import contextlib
 import fnmatch
 import os
@@ -17,10 +18,10 @@ def read(path: str, offset: int, lines: int, limit: int) -> str:
         names = sorted(each.name + "/" * each.is_dir() for each in target.iterdir())
         return _within(limit, names, "Use search with a glob.") or "(an empty folder)"
     shown: list[str] = []
-    for number, line in _numbered_lines(target, limit - 100):
+    for number, line in _numbered_lines(target, limit // 5):
         if number >= offset:
             entry = f"{number}\t{line}"
-            limit -= len(entry) + 1
+            limit -= len(entry.encode()) + 1
             if len(shown) == lines or limit < 0:
                 return "\n".join([*shown, f"[more follows: read on with offset={number}]"])
             shown.append(entry)
@@ -70,7 +71,14 @@ def edit(path: str, old: str, new: str, all_matches: bool) -> str:
     return f"Replaced {count} in {path}."
 
 
-TOOLS: dict[str, Callable[..., str]] = {"read": read, "search": search, "write": write, "edit": edit}
+def export(path: str, largest: int) -> str:
+    with _regular(Path(path).expanduser()).open("rb") as file:
+        if len(content := file.read(largest + 1)) > largest:
+            raise ValueError(f"{path} is over {largest // 10**6} MB. Compress or split it.")
+    return binascii.b2a_base64(content).decode()
+
+
+TOOLS: dict[str, Callable[..., str]] = {each.__name__: each for each in (read, search, write, edit, export)}
 
 
 def _regular(path: Path) -> Path:
@@ -104,7 +112,7 @@ def _files(root: Path, glob: str) -> Iterator[Path]:
 def _within(limit: int, lines: Iterable[str], advice: str) -> str:
     shown: list[str] = []
     for line in lines:
-        if (limit := limit - len(line) - 1) < 0:
+        if (limit := limit - len(line.encode(errors="replace")) - 1) < 0:
             return "\n".join([*shown, f"[more follows. {advice}]"])
         shown.append(line)
     return "\n".join(shown)

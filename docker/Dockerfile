@@ -8,10 +8,16 @@ RUN apt-get update \
 
 FROM python AS sandbox
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends curl git procps python3-pip \
+    && apt-get install -y --no-install-recommends curl git npm procps python3-pip \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --home-dir /workspace --shell /bin/bash agent \
     && install -d -o agent -g agent /workspace
+ARG SANDBOX_PACKAGES=
+RUN if [ -n "$SANDBOX_PACKAGES" ]; then \
+        apt-get update \
+        && apt-get install -y --no-install-recommends $(echo "$SANDBOX_PACKAGES" | tr , ' ') \
+        && rm -rf /var/lib/apt/lists/*; \
+    fi
 COPY agent_runner /opt/relay/agent_runner
 RUN chmod -R a+rX /opt/relay && python3 -m compileall -q /opt/relay
 USER 1000:1000
@@ -35,6 +41,6 @@ RUN useradd --uid 1000 --home-dir /tmp relay \
     && install -d -o relay -g relay -m 755 /data /data/run /data/keys \
     && cd /data \
     && install -d -o relay -g relay -m 700 vault totp keys/vault keys/totp run/relay run/vault run/totp \
-    && install -d -m 755 run/launcher
+    && install -d -m 755 run/launcher && install -d -m 700 launcher
 ENV PATH=/opt/relay/bin:$PATH RELAY_HOME=/data
 USER 1000:1000

@@ -1,10 +1,10 @@
 """The launcher service.
 
-Holds: the Docker socket, which is root on the host.
+Holds: the Docker socket, which is root on the host, systemd's bus, and the list of host folders.
 Hostile input: the relay's one line of request, and whatever a sandbox prints.
 Never: has a network, or takes a container option from its caller.
 
-One connection is one sandbox: `{"workspace", "tier", "image"}`, an answer of one line (empty if all
+One connection is one sandbox: `{"workspace", "tier", "image", "writable"}`, an answer of one line (empty if all
 is well), and from then on the container's standard input and output. When it closes, the container dies.
 """
 
@@ -15,7 +15,7 @@ import os
 import struct
 from collections import defaultdict
 
-from sidecar import health, rpc, service
+from sidecar import health, host, rpc, service
 from sidecar.errors import PlainError
 from sidecar.home import Home
 
@@ -54,7 +54,7 @@ async def splice(relay: rpc.Streams, container: rpc.Streams) -> None:
 
 
 async def main(home: Home) -> None:
-    containers = Containers(os.environ["RELAY_INSTANCE"], {"default": os.environ["RELAY_SANDBOX_IMAGE"]})
+    containers = Containers(home, os.environ["RELAY_INSTANCE"], {"default": os.environ["RELAY_SANDBOX_IMAGE"]})
     containers.remove_leftovers()
     in_use: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -71,6 +71,7 @@ async def main(home: Home) -> None:
 
     await asyncio.gather(
         rpc.listen(home.socket("launcher", "launch"), serve, limit=1 << 18),
+        rpc.serve(home.socket("launcher", "host"), host.operations(home)),
         health.report(home, "launcher", containers.problems),
     )
 

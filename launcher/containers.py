@@ -8,16 +8,21 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import docker
 from docker.errors import DockerException
 from docker.types import LogConfig, Mount
 
+import docker
+from agent_runner.environment import HOST_FOLDERS, MOST_MEMORY, MOST_TASKS, WORKSPACE
+from sidecar import host
 from sidecar.errors import RefusedError, SetupError, UnreachableError
+from sidecar.files import replace_file
+from sidecar.home import Home
 from sidecar.rpc import Streams
+from sidecar.tiers import Tier
 
 DOCKER_SOCKET = "/var/run/docker.sock"
 LABEL = "relayctl.sandbox"
-TIERS = ("READ_ONLY", "WRITE_LOCAL", "SOCIAL", "FULL_ACCESS")
+USER, NO_LOGS = "1000:1000", LogConfig(type="none")
 
 
 @dataclass(frozen=True)
@@ -25,19 +30,25 @@ class Order:
     workspace: str
     tier: str
     image: str
+    writable: list[str]  # which of the workspace's listed folders
 
     @classmethod
     def parse(cls, line: bytes) -> "Order":
         with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
             order = cls(**json.loads(line))
-            if re.fullmatch(r"[a-z][a-z0-9-]{0,62}", order.workspace) and order.tier in TIERS and order.image.isalnum():
+            if (
+                re.fullmatch(r"[a-z][a-z0-9-]{0,62}", order.workspace)
+                and order.tier in Tier.__members__
+                and order.image.isalnum()
+                and isinstance(order.writable, list)
+            ):
                 return order
-        raise RefusedError("The launcher takes a workspace name, a tier and an image name, and nothing else.")
+        raise RefusedError("The launcher takes a workspace name, a tier, an image name and folder names, and no more.")
 
 
 class Containers:
-    def __init__(self, instance: str, images: Mapping[str, str]) -> None:
-        self._instance, self._images = instance, images
+    def __init__(self, home: Home, instance: str, images: Mapping[str, str]) -> None:
+        self._home, self._instance, self._images = home, instance, images
         try:
             self._docker = docker.DockerClient(base_url=f"unix://{DOCKER_SOCKET}", max_pool_size=32)
         except DockerException as error:
@@ -63,6 +74,7 @@ class Containers:
         options = self._options(order)
         async with contextlib.AsyncExitStack() as stack:
             try:
+                await asyncio.to_thread(self._hand_over, order.workspace, options)
                 container = await asyncio.to_thread(self._docker.containers.create, **options)
                 stack.push_async_callback(asyncio.to_thread, self._remove, str(container.id))
                 attached = await _attach(str(container.id))
@@ -76,25 +88,47 @@ class Containers:
         if order.image not in self._images:
             raise RefusedError(f"The launcher has no image called {order.image}.")
         volume, labels = f"{self._instance}_workspace-{order.workspace}", {LABEL: self._instance}
+        folders = host.read(self._home).folders_of(order.workspace) if order.tier == Tier.FULL_ACCESS else []
+        by_need = sorted(folders, key=lambda each: each.read_only)
+        user = next((each.owner for each in by_need if not each.owner.startswith("0:")), USER)
+        mounts = [Mount(WORKSPACE, volume, read_only=order.tier == Tier.READ_ONLY, no_copy=user != USER, labels=labels)]
+        for each in folders:
+            read_only = each.read_only or each.name not in order.writable
+            mounts.append(Mount(f"{HOST_FOLDERS}/{each.name}", each.path, "bind", read_only=read_only))
         return {
             "image": self._images[order.image],
             "labels": labels,
             "hostname": "sandbox",
             "stdin_open": True,
-            "user": "1000:1000",
+            "user": user,
             "network_mode": "none",
             "extra_hosts": {"relay": "127.0.0.1"},
             "read_only": True,
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges"],
-            "mem_limit": "1g",
-            "memswap_limit": "1g",
+            # A little above what the runner allows, since the runner can say why it ended a command.
+            "mem_limit": MOST_MEMORY * 3 // 2,
+            "memswap_limit": MOST_MEMORY * 3 // 2,
+            "pids_limit": MOST_TASKS * 3 // 2,
             "nano_cpus": 10**9,
-            "pids_limit": 256,
-            "log_config": LogConfig(type="none"),
+            "log_config": NO_LOGS,
             "tmpfs": {"/tmp": "rw,exec,size=256m,mode=1777"},
-            "mounts": [Mount("/workspace", volume, read_only=order.tier == "READ_ONLY", labels=labels)],
+            "mounts": mounts,
         }
+
+    def _hand_over(self, workspace: str, options: dict[str, Any]) -> None:
+        """A sandbox runs as the owner of its host folders, so its workspace must become that user's too."""
+        record = self._home.folder("launcher") / f"{workspace}.owner"
+        if options["user"] != (record.read_text() if record.exists() else USER):
+            mounts = [options["mounts"][0] | {"ReadOnly": False}]
+            as_root: dict[str, Any] = {
+                "user": "0:0",
+                "cap_add": ["CHOWN", "DAC_READ_SEARCH"],
+                "mounts": mounts,
+                "remove": True,
+            }
+            self._docker.containers.run(command=["chown", "-hR", options["user"], WORKSPACE], **options | as_root)
+            replace_file(record, options["user"].encode())
 
     def _remove(self, container: str) -> None:
         with contextlib.suppress(DockerException, OSError):  # it is gone already, or Docker is

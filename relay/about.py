@@ -3,9 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from sidecar.tiers import Tier
+
 from .agent.transcript import current_conversation
 from .commands import Command, Request
-from .identity import Tier, Turn
+from .identity import Turn
 from .inbox.store import IN_A_TURN, Inbox, State
 from .policy.marks import Marks, conversation_of
 from .settings import Settings

@@ -11,8 +11,9 @@ from sidecar.errors import PlainError
 from sidecar.home import Home
 
 from .about import About
-from .actions import workspace
+from .actions import host, send_file, web_search, workspace
 from .actions.table import Actions
+from .actions.web_fetch import WebFetch
 from .agent.commands import commands as conversation_commands
 from .agent.holding import Holding
 from .agent.loop import Loop
@@ -21,7 +22,9 @@ from .approvals.cards import Cards
 from .approvals.commands import commands as approval_commands
 from .commands import Command
 from .gate.gate import Gate
+from .gate.known_urls import KnownUrls
 from .gate.services import Services
+from .gate.way_out import WayOut, connect
 from .inbox.intake import Intake
 from .inbox.router import Router
 from .inbox.store import Inbox
@@ -34,9 +37,13 @@ from .people.codes import Codes
 from .people.door import Door, claim_notice, preset_secret
 from .people.roster import Roster
 from .people.second_factor import SecondFactor
+from .policy.commands import PolicyCommands
+from .policy.grants import Grants
 from .policy.marks import Marks
 from .policy.permits import Permits
+from .policy.reasons import Reasons
 from .redaction.logs import redact_logs
+from .redaction.personal import PersonalData
 from .redaction.redactor import Redactor
 from .sandbox.bubblewrap import Bubblewrap
 from .sandbox.docker import Docker
@@ -69,7 +76,7 @@ async def main(home: Home) -> None:
         database = stack.enter_context(contextlib.closing(Database(home)))
         telegram = await stack.enter_async_context(Telegram(bot_token))
         model = await stack.enter_async_context(Model(home.socket("vault", "model")))
-        vault = await stack.enter_async_context(Gate.connect(home))
+        vault = await stack.enter_async_context(connect(home))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
         poller, observer, audit = Poller(telegram), Observer(model, settings), Audit(database, redactor)
@@ -88,24 +95,37 @@ async def main(home: Home) -> None:
         )
         second_factor = SecondFactor(rpc.Client(home.socket("totp", "verify")), roster, outbox, audit)
         cards = Cards(database, outbox, audit, settings.approval_minutes)
-        permits, services, occupancy = Permits(marks, cards, audit), Services(catalogue), Occupancy()
+        grants, reasons, known = Grants(database), Reasons(database), KnownUrls(database)
+        permits = Permits(marks, grants, reasons, cards, roster, second_factor, PersonalData(), outbox, audit)
 
-        gate = Gate(vault, home, occupancy, services, permits, marks, audit)
+        services, occupancy = Services(catalogue), Occupancy()
+        way_out = WayOut(vault, services, known, permits, marks, audit)
         backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
-        sandboxes = Sandboxes(tasks, backend, gate.serve, occupancy, marks, settings)
-        actions = Actions(workspace.actions(sandboxes, settings), permits, audit)
+        gate = Gate(way_out, occupancy, home.folder("relay"))
+        sandboxes = Sandboxes(tasks, backend, gate, occupancy, marks, settings)
+        table = [
+            *workspace.actions(sandboxes, settings),
+            *send_file.actions(sandboxes, outbox),
+            *WebFetch(way_out).actions(),
+            *web_search.actions(way_out),
+            *host.actions(home, backend.host, sandboxes),
+        ]
+
         screen = Screen(observer, Outage(tasks, cards, roster), outbox, settings)
         holding = Holding(tasks, database, inbox, roster, cards, outbox)
-        loop = Loop(database, model, actions, services, outbox, settings)
-        turns = Turns(tasks, database, inbox, roster, screen, holding, loop, sandboxes, marks, outbox, audit)
+        loop = Loop(database, model, Actions(table, permits, marks, audit), services, sandboxes, outbox, settings)
+        turns = Turns(
+            tasks, database, inbox, roster, screen, holding, loop, sandboxes, marks, known, reasons, outbox, audit
+        )
 
         async def problems() -> list[str]:
             found = [await health.problems_of(home, service) for service in settings.services]
             return list(filter(None, [*itertools.chain(*found), observer.problem]))
 
         commands = [
-            *conversation_commands(database, turns),
-            *approval_commands(cards),
+            *conversation_commands(database, turns, grants),
+            *approval_commands(cards, second_factor),
+            *PolicyCommands(grants, marks, reasons, audit, sandboxes.stop_if_idle).commands(),
             *second_factor.commands(),
             *Administration(roster, codes, audit, bot["username"]).commands(),
         ]
@@ -124,6 +144,7 @@ async def main(home: Home) -> None:
             log.info("%s", claim_notice(codes, bot["username"]))
         tasks.create_task(outbox.run())
         tasks.create_task(poller.run(intake.store))
+        tasks.create_task(audit.keep_sealing())
         tasks.create_task(_set_menu(telegram, commands))
         tasks.create_task(_check_key(model, settings))
         for tick in itertools.count():
@@ -133,6 +154,7 @@ async def main(home: Home) -> None:
                 router.expire_gated()
                 inbox.prune()
                 limits.prune()
+                known.prune()
             await asyncio.sleep(TICK_SECONDS)
 
 

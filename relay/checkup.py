@@ -10,14 +10,15 @@ from agent_runner.channel import Stream
 from sidecar import health
 from sidecar.errors import PlainError, SetupError
 from sidecar.home import Home
+from sidecar.tiers import Tier
 
-from .identity import Chat, Person, Tier, Turn
+from .identity import Chat, Person, Turn
 from .model.client import Model
 from .people.door import preset_secret
 from .people.roster import Roster
 from .sandbox.bubblewrap import Bubblewrap
 from .sandbox.docker import Docker
-from .sandbox.sandbox import Sandbox
+from .sandbox.sandbox import Sandbox, Terms
 from .settings import Settings, misspelt_variables
 from .state.database import Database
 from .telegram import token
@@ -78,10 +79,10 @@ async def _sandbox(home: Home, settings: Settings) -> str:
     if isinstance(backend, Bubblewrap):
         backend.check()
     sandbox, nobody = Sandbox(), Turn(0, Chat(0), Person(0, Tier.READ_ONLY), 0)
-    living = asyncio.create_task(sandbox.live(backend.start("doctor", Tier.READ_ONLY), refuse))
+    living = asyncio.create_task(sandbox.live(backend.start("doctor", Tier.READ_ONLY, frozenset()), refuse))
     try:
         command = f"for each in {' '.join(PROGRAMS)}; do type $each &>/dev/null || echo $each; done"
-        missing = (await sandbox.call("bash", {"command": command, "limit": 1000}, nobody, 30, 1000)).text.split()
+        missing = (await sandbox.call("bash", {"command": command}, nobody, Terms(30, 1000, 1))).text.split()
     finally:
         sandbox.stop()
         await living

@@ -1,27 +1,10 @@
 """Who is asking, and where."""
 
-from dataclasses import dataclass
-from enum import StrEnum
+import asyncio
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sidecar.errors import RefusedError
-
-
-class Tier(StrEnum):
-    READ_ONLY = "READ_ONLY"
-    SOCIAL = "SOCIAL"
-    WRITE_LOCAL = "WRITE_LOCAL"
-    FULL_ACCESS = "FULL_ACCESS"
-
-    @classmethod
-    def parse(cls, text: str) -> "Tier":
-        name = text.strip().upper().replace("-", "_")
-        if name not in cls.__members__:
-            raise RefusedError(f"That is not a tier. The tiers are {', '.join(cls)}.")
-        return cls(name)
-
-    def covers(self, other: "Tier") -> bool:
-        return list(Tier).index(self) >= list(Tier).index(other)
+from sidecar.tiers import Tier
 
 
 @dataclass(frozen=True)
@@ -40,7 +23,7 @@ class Chat(NamedTuple):
     topic: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Turn:
     """The work on one message."""
 
@@ -48,4 +31,6 @@ class Turn:
     chat: Chat
     person: Person
     conversation: int
-    open_cards: int = 0  # while a person is deciding, a command's time does not run
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)  # held while a card waits: a command's time stops
+    denials: int = 0
+    writable: frozenset[str] = frozenset()  # the host folders that were opened for this turn

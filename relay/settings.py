@@ -11,8 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
-
-from .identity import Tier
+from sidecar.tiers import Tier
 
 NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key", "totp_key_file")
 
@@ -41,6 +40,7 @@ class Settings(BaseSettings):
     sandbox: Literal["bubblewrap", "docker"] = "bubblewrap"
     max_sandboxes: PositiveInt = 16
     sandbox_idle_seconds: PositiveFloat = 300
+    workspace_megabytes: PositiveInt = 500
     command_timeout_seconds: PositiveFloat = 300
     command_output_bytes: int = Field(30_000, ge=1000, le=1_000_000)
 

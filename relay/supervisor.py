@@ -29,7 +29,11 @@ SHARED = (
     "XDG_",
     "RELAY_HOME",
 )
-OWN = {"relay": ("RELAY_", "TELEGRAM_"), "vault": ("RELAY_VAULT_", "ANTHROPIC_"), "totp": ("RELAY_TOTP_",)}
+OWN = {
+    "relay": ("RELAY_", "TELEGRAM_", "DOCKER_", "DBUS_SYSTEM_"),
+    "vault": ("RELAY_VAULT_", "ANTHROPIC_"),
+    "totp": ("RELAY_TOTP_",),
+}
 NOT_THE_RELAYS = ("RELAY_VAULT_KEY", "RELAY_TOTP_KEY")
 PR_SET_PDEATHSIG, STEADY_SECONDS, PAUSE_SECONDS = 1, 10, 2
 

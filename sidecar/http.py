@@ -2,24 +2,36 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from pathlib import Path
 
 from aiohttp import ClientError, web
+from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict
+from yarl import URL
 
 from . import rpc
+from .errors import PlainError, UnreachableError
 
+log = logging.getLogger(__name__)
+# A malformed request has had its 400. Logging it too would let a sandbox fill the log.
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+
+BUFFER, UNREACHABLE = 1 << 19, 502
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 URL_HEADER = "X-Relay-Url"
 OWNER_HEADER = "X-Relay-Owner"  # whose credential for that host to add; absent for none
+TIER_HEADER = "X-Relay-Tier"
 REFUSAL_HEADER = "X-Relay-Refusal"  # this reply is ours, not the server's
 ONE_HOP = {"connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
 
 
 def server(handler: Handler) -> web.Server:
     """It leaves a body as it came, and drops the work on a request whose sender has gone."""
-    return web.Server(handler, handler_cancellation=True, access_log=None, auto_decompress=False)
+    return web.Server(
+        handler, handler_cancellation=True, access_log=None, auto_decompress=False, logger=log, read_bufsize=BUFFER
+    )
 
 
 async def serve(path: Path, handler: Handler) -> None:
@@ -39,10 +51,27 @@ def end_to_end(headers: Mapping[str, str], without: frozenset[str] = frozenset()
     )
 
 
-def refusal(status: int, reason: object) -> web.Response:
-    response = web.Response(status=status, text=f"relayctl: {reason}\n", headers={REFUSAL_HEADER: "1"})
+def refusal(error: PlainError) -> web.Response:
+    status = UNREACHABLE if isinstance(error, UnreachableError) else 403
+    response = web.Response(status=status, text=f"relayctl: {error}\n", headers={REFUSAL_HEADER: "1"})
     response.force_close()
     return response
+
+
+def reason_in(refusal_text: str) -> str:
+    return refusal_text.removeprefix("relayctl: ").strip()
+
+
+def is_text(content_type: str) -> bool:
+    return content_type.startswith("text/") or content_type.endswith(("json", "xml", "javascript", "yaml"))
+
+
+def redirects(url: URL, headers: Mapping[str, str]) -> list[str]:
+    """Where a reply points to, if anywhere."""
+    try:
+        return [str(url.join(URL(headers["Location"])))]
+    except (KeyError, ValueError):
+        return []
 
 
 async def pass_on(

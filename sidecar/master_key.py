@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from .errors import SetupError
-from .files import replace_file
+from .files import move_file, replace_file
 from .home import Home
 
 
@@ -26,9 +26,35 @@ def find(home: Home, service: str) -> bytes | None:
 
 
 def generate(home: Home, service: str) -> bytes:
-    key = secrets.token_urlsafe(32).encode()
-    replace_file(_generated_path(home, service), key)
+    key = propose(home, service)
+    adopt_proposed(home, service)
     return key
+
+
+def is_generated(home: Home, service: str) -> bool:
+    path = _generated_path(home, service)
+    return path.exists() and find(home, service) == _read(path)
+
+
+# A new key is on the disk before a store is sealed with it, and replaces the old one only after.
+
+
+def propose(home: Home, service: str) -> bytes:
+    key = secrets.token_urlsafe(32).encode()
+    replace_file(_proposed_path(home, service), key)
+    return key
+
+
+def proposed(home: Home, service: str) -> bytes | None:
+    return _read(path) if (path := _proposed_path(home, service)).exists() else None
+
+
+def adopt_proposed(home: Home, service: str) -> None:
+    move_file(_proposed_path(home, service), _generated_path(home, service))
+
+
+def _proposed_path(home: Home, service: str) -> Path:
+    return home.folder("keys", service) / "next.key"
 
 
 def _generated_path(home: Home, service: str) -> Path:

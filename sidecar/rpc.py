@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import json
 import socket
 from collections.abc import Awaitable, Callable, Mapping
@@ -11,7 +12,7 @@ from typing import Any
 
 from .errors import PlainError, RefusedError, UnreachableError
 
-LINE_LIMIT = 16 << 20
+LINE_LIMIT = 128 << 20  # a file that is sent, as JSON
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
@@ -39,13 +40,24 @@ async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> Non
             if line := await reader.readline():
                 name, arguments = json.loads(line)
                 try:
-                    reply = {"result": operations[name](**arguments)}
+                    reply = {"result": await Local(operations).call(name, **arguments)}
                 except PlainError as error:
                     reply = {"refused": str(error)}
                 writer.write(json.dumps(reply).encode() + b"\n")
                 await writer.drain()
 
     await listen(path, answer, LINE_LIMIT)
+
+
+@dataclass(frozen=True)
+class Local:
+    """The same calls, to operations in this process."""
+
+    operations: Mapping[str, Callable[..., Any]]
+
+    async def call(self, name: str, /, **arguments: Any) -> Any:
+        result = self.operations[name](**arguments)
+        return await result if inspect.isawaitable(result) else result
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,7 @@ class Client:
     async def call(self, name: str, /, **arguments: Any) -> Any:
         reader, writer = await self.connect()
         try:
-            async with asyncio.timeout(10):
+            async with asyncio.timeout(self.patience + 10):
                 writer.write(json.dumps([name, arguments]).encode() + b"\n")
                 reply = json.loads(await reader.readline())
         except (OSError, ValueError) as error:

@@ -30,15 +30,14 @@ class SealedStore:
     def __init__(self, home: Home, service: str) -> None:
         self.path = home.folder(service) / "store.json"
         self._home, self._service = home, service
-        self._salt = ""
+        self._key, self._salt = b"", ""
         self._cipher: AESGCM
         self._seen: bytes | None = None
         self._entries: Entries = {}
         with self._lock():
             if not self.path.exists():
                 key = master_key.find(home, service) or master_key.generate(home, service)
-                self._derive(key, b64encode(os.urandom(16)).decode())
-                self._write({})
+                self._seal_all(key, {})
         self.entries()
 
     def entries(self) -> Entries:
@@ -61,6 +60,20 @@ class SealedStore:
             yield entries
             self._write(entries)
 
+    def rotate(self, key: bytes | None = None) -> None:
+        """Seals everything under the given key, or under a new generated one."""
+        with self._lock():
+            entries = self.entries()
+            if self._key == master_key.proposed(self._home, self._service):  # a rotation that was cut short
+                master_key.adopt_proposed(self._home, self._service)
+            self._seal_all(key or master_key.propose(self._home, self._service), entries)
+            if not key:
+                master_key.adopt_proposed(self._home, self._service)
+
+    def _seal_all(self, key: bytes, entries: Entries) -> None:
+        self._derive(key, b64encode(os.urandom(16)).decode())
+        self._write(entries)
+
     def _open(self, stored: dict[str, Any]) -> Entries:
         if stored["format"] != FORMAT:
             raise SetupError(f"{self.path} was written by a newer relayctl. Upgrade this one.")
@@ -69,9 +82,10 @@ class SealedStore:
         return {name: self._unseal(name, sealed) for name, sealed in stored["entries"].items()}
 
     def _unlock(self, salt: str, check: str) -> None:
-        if key := master_key.find(self._home, self._service):
+        proposed, key = master_key.proposed(self._home, self._service), master_key.find(self._home, self._service)
+        for candidate in filter(None, (key, proposed)):
             with contextlib.suppress(InvalidTag):
-                self._derive(key, salt)
+                self._derive(candidate, salt)
                 self._unseal("", check)
                 return
         self._salt = ""
@@ -84,7 +98,7 @@ class SealedStore:
     def _derive(self, key: bytes, salt: str) -> None:
         """scrypt, since a key that a person chose may be a passphrase."""
         self._cipher = AESGCM(Scrypt(b64decode(salt), length=32, n=2**14, r=8, p=1).derive(key))
-        self._salt = salt
+        self._key, self._salt = key, salt
 
     def _write(self, entries: Entries) -> None:
         sealed = {name: self._seal(name, value) for name, value in entries.items()}

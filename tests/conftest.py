@@ -1,13 +1,43 @@
+import os
+
 import hypothesis
 import pytest
 
 from sidecar.home import Home
 
+from .rig.internet import enter_own_network, open_internet
 from .rig.service import Service
 from .rig.world import open_world, serving
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_network():
+    """Under `tests/rig/isolate`, each worker gets a network of its own, with only loopback in it."""
+    if os.environ.get("TESTS_ISOLATED"):
+        enter_own_network()
+
+
+@pytest.fixture(scope="module")
+async def internet(relay_unstarted):
+    async with open_internet(relay_unstarted) as internet:
+        yield internet
+
+
+@pytest.fixture(scope="module")
+async def relay_unstarted():
+    async with open_world() as world:
+        yield world
+
+
+@pytest.fixture(scope="module")
+async def online(relay_unstarted, internet):
+    """One claimed relay for a whole file, whose vault reaches the stand-in internet."""
+    await relay_unstarted.start(user_messages_per_minute=600)
+    await relay_unstarted.claim()
+    return relay_unstarted
 
 
 @pytest.fixture

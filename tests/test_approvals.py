@@ -1,11 +1,6 @@
 import asyncio
-import re
 
-from .rig.world import ADMIN, STRANGER, eventually
-
-
-def nonce(card):
-    return re.findall(r"/approve (\w+)", card.text)[-1]
+from .rig.world import ADMIN, STRANGER, eventually, nonce
 
 
 async def test_approving_one_of_two_runs_only_that_one_once(relay):

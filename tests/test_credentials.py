@@ -39,11 +39,11 @@ async def test_a_new_credential_works_at_once_and_its_echo_is_masked(relay, serv
 
 
 async def test_a_write_waits_for_its_card_and_each_one_asks(relay, service, api):
-    question = relay.ask(ADMIN, Step(shell=f"curl -s -d on=1 {api}/lamp; curl -s -X DELETE {api}/lamp"), Step())
+    question = relay.ask(ADMIN, Step(shell=f"curl -s -d on=1 {api}/lamp; curl -s -X PUT {api}/lamp"), Step())
     card = await relay.card(ADMIN, "POST https://api.example.org/lamp")
     assert "on=1" in card.text and not service.seen
     await relay.tap(ADMIN, card, "Approve")
-    await relay.tap(ADMIN, await relay.card(ADMIN, "DELETE"), "Deny")
+    await relay.tap(ADMIN, await relay.card(ADMIN, "PUT"), "Deny")
     assert "The user denied this" in (await relay.answered(ADMIN, question))[0]
     assert [(each.method, each.body) for each in service.seen] == [("POST", b"on=1")]
 
@@ -58,7 +58,6 @@ async def test_a_card_is_withdrawn_when_its_request_gives_up(relay, service, api
 
 async def test_a_credential_is_its_owners_until_it_is_shared(relay, service, api):
     user = relay.new_user()
-    await relay.converse(user, words="first", verdict="allow")
     assert "api.example.org" not in (await relay.converse(user)).requests[0]["system"]
     await relay.cli("vault", "share", "api.example.org", user)
     await relay.shell(user, f"curl -s {api}/me")
@@ -69,7 +68,7 @@ async def test_a_credential_is_its_owners_until_it_is_shared(relay, service, api
 
 async def test_a_sandbox_cannot_name_the_credential_or_the_destination_itself(relay, service, api):
     forged = f"-H 'X-Relay-Owner: admin' -H 'X-Relay-Url: https://api.example.org/' {service.url}/forged"
-    output = await relay.shell(relay.new_user(), f"curl -s --noproxy '' {forged}")
+    output, _ = await relay.attempt(relay.new_user(), f"curl -s --noproxy '' {forged}")
     assert "private network" in output and not service.seen
 
 

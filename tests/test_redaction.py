@@ -49,8 +49,22 @@ ORDINARY = [
     "https://example.org/" + quote("a path/with spaces?"),
     "task-management-dashboard-for-teams-and-other-people",
     "ANTHROPIC_API_KEY=sk-ant-api03-xxxxxxxxxxxxxxxxxxxxxxxx",
+    "token = os.environ_get2_token",
+    "password: ${DATABASE_PASSWORD_1}",
+    "secret_key = /run/secrets/key_2024_01",
+    "max_tokens=1024000000000, the password is wrong",
+    "very " * 20,
     "Grüße, 你好 🙂",
 ]
+SEED = "legal winner thank year wave sausage worth useful legal winner thank yellow zoo ocean"
+WITHOUT_A_SHAPE = {
+    f"my words: {SEED}!": "my words: [redacted]!",
+    "\n".join(f"{n}. {word.title()}" for n, word in enumerate(SEED.split(), 1)): "1. [redacted]",
+    f"DB_PASSWORD={noise(20)}": "DB_PASSWORD=[redacted]",
+    f'{{"client_secret": "{noise(32, "0123456789abcdef")}"}}': '{"client_secret": "[redacted]"}',
+    f"Authorization: Bearer {noise(30)}": "Authorization: Bearer [redacted]",
+    f"postgres://app:{noise(16)}@db/x": "postgres://app:[redacted]@db/x",
+}
 redact = Redactor(["our-own-secret"]).redact
 
 
@@ -64,6 +78,20 @@ def test_a_private_key_goes_whole_also_as_a_json_string():
     assert redact('{"key": "' + PRIVATE_KEY.replace("\n", "\\n") + '"}') == '{"key": "[redacted]"}'
 
 
+@pytest.mark.parametrize(("text", "shown"), WITHOUT_A_SHAPE.items())
+def test_seed_phrases_and_random_assignments_are_cut_out(text, shown):
+    assert redact(text) == shown
+
+
+@pytest.mark.timeout(60)  # quadratic time would take hours
+@pytest.mark.parametrize(
+    "piece", ["a", "ab ", "%41", "eyJ", "zoo ", "token=", "-----BEGIN PRIVATE KEY-----\n", "://a:", "A" * 60 + "\n"]
+)
+def test_hostile_text_takes_linear_time(piece):
+    text = piece * (500_000 // len(piece))
+    assert len(redact(text, unfinished=True)) <= len(text)
+
+
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
@@ -74,7 +102,7 @@ SECRETS = st.builds(
 )
 
 
-@given(st.lists(SECRETS | st.sampled_from([*ORDINARY, "our-own-secret"]), max_size=4), st.data())
+@given(st.lists(SECRETS | st.sampled_from([*ORDINARY, *WITHOUT_A_SHAPE, "our-own-secret"]), max_size=4), st.data())
 def test_no_draft_shows_what_the_whole_text_hides(pieces, data):
     text = ", then ".join(pieces)
     for cut in data.draw(st.lists(st.integers(0, len(text)), max_size=20)):

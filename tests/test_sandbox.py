@@ -87,11 +87,16 @@ async def test_what_a_command_leaves_running_stays_for_the_next_turn(relay):
     assert await relay.shell(user, "kill $(cat /tmp/pid) && echo there") == "there"
 
 
-async def test_a_sandbox_that_breaks_its_link_is_replaced(relay):
-    user = relay.new_user()
-    flood = "import os, ctypes; c = ctypes.CDLL(None); os.write(c.syscall(438, os.pidfd_open(1), 0, 0), b'garbage' * 9)"
-    output = await relay.shell(user, f'python3 -c "{flood}" || kill -INT 1; sleep 5')
-    assert "The sandbox stopped" in output
+async def test_a_command_can_neither_signal_nor_trace_the_runner(relay):
+    output = await relay.shell(relay.new_user(), "kill -INT 1; kill -KILL 1; kill -STOP 1; cat /proc/1/mem; echo alive")
+    assert "Permission denied" in output and output.endswith("alive")
+
+
+async def test_a_sandbox_that_dies_is_replaced(relay):
+    question = relay.ask(user := relay.new_user(), Step(shell="sleep 68"), Step())
+    [sleeping] = await eventually(lambda: relay.running("sleep", "68"))
+    sleeping.parent().kill()
+    assert "The sandbox stopped" in (await relay.answered(user, question))[0]
     assert await relay.shell(user, "echo back") == "back"
 
 
@@ -111,7 +116,7 @@ async def test_the_time_out_the_output_cap_and_the_idle_stop_are_settable(world)
     output = await world.shell(user, "seq 200000")
     assert len(output) < 1100 and output.startswith("1\n2\n") and output.endswith("200000") and "bytes cut" in output
     await world.use(user, "write", path="slow", content="a" * 60)
-    assert "ran out of time" in await world.use(user, "search", pattern="(a*)*b", path="slow")
+    assert "killed after 2 s" in await world.use(user, "search", pattern="(a*)*b", path="slow")
     both = await asyncio.gather(*(world.shell(world.new_user(), "sleep 0.5; touch /tmp/x; echo ok") for _ in "ab"))
     assert both == ["ok", "ok"]
     await eventually(lambda: not world.running("agent_runner"))

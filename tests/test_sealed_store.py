@@ -69,3 +69,25 @@ def test_writers_at_the_same_time_lose_nothing(home):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add, range(8)))
     assert len(SealedStore(home, "vault").entries()) == 8
+
+
+def test_a_rotation_that_is_cut_short_at_any_point_leaves_the_store_readable(home, monkeypatch):
+    def power_cut(*_):
+        raise KeyboardInterrupt
+
+    filled(home)
+    for step in ("sidecar.sealed.replace_file", "sidecar.master_key.adopt_proposed", "sidecar.sealed.replace_file"):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(step, power_cut)
+            SealedStore(home, "vault").rotate()
+        assert len(SealedStore(home, "vault").entries()) == 2
+
+
+def test_after_a_rotation_only_the_new_key_opens_it(home, monkeypatch):
+    monkeypatch.setenv("RELAY_VAULT_KEY", "the old key")
+    filled(home)
+    SealedStore(home, "vault").rotate(b"the new key")
+    with pytest.raises(SetupError, match="wrong"):
+        SealedStore(home, "vault")
+    monkeypatch.setenv("RELAY_VAULT_KEY", "the new key")
+    assert len(SealedStore(home, "vault").entries()) == 2

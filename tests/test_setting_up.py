@@ -13,7 +13,7 @@ from sidecar.errors import SetupError
 
 from .rig.model import API_KEY
 from .rig.telegram import TOKEN
-from .rig.world import RELAYCTL, eventually
+from .rig.world import RELAYCTL
 
 ROOT = Path(__file__).parent.parent
 
@@ -112,23 +112,8 @@ async def test_doctor_names_what_is_not_running(world):
 
 async def test_the_demo_needs_no_account_and_labels_its_model(world):
     world.env = {name: value for name, value in world.env.items() if not re.match("RELAY|TELEGRAM|ANTHROPIC", name)}
-    lamp = "run curl -s -d off http://relay:8792/api.example.org/lamp"
+    lamp = "run curl -s -d off https://api.example.org/lamp"
     printed = await world.cli("demo", stdin=f"run echo $((6 * 7))\nsteal it\n{lamp}\ny\n{lamp}\nn\n")
     chat = printed.partition("you: ")[2]
     assert "[scripted model] The sandbox said" in chat and "│ 42" in chat and "Screening blocked" in chat
     assert chat.index("Allow this?") < chat.index('"you_sent": "Bearer ****') < chat.index("The user denied")
-
-
-@pytest.mark.timeout(400)
-async def test_installed_from_a_wheel_it_runs_outside_the_checkout(world):
-    def install():
-        python, wheels = world.scratch / "venv/bin/python", world.scratch / "wheels"
-        subprocess.run(["uv", "build", "-q", "--wheel", "-o", wheels, ROOT], check=True)
-        subprocess.run(["uv", "venv", "-q", python.parent.parent], check=True)
-        subprocess.run(["uv", "pip", "install", "-q", "-p", python, *wheels.glob("*.whl")], check=True)
-        return str(python.with_name("relayctl"))
-
-    world.relayctl = [await asyncio.to_thread(install)]
-    await world.start()
-    assert await world.shell(world.new_user(), "whoami") == "agent"
-    await eventually(lambda: world.running("-m", "vault"))

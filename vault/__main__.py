@@ -7,7 +7,7 @@ Never: returns a secret, follows a redirect, or stores a credential on a socket'
 Each socket is one authority:
     proxy     sends one request out, with a named credential or none
     model     calls the model's inference routes with the model key
-    catalogue lists credentials without their secrets, and masks those secrets in a text
+    catalogue lists endpoints and credentials without their secrets, and masks those secrets in a text
 """
 
 import asyncio

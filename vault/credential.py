@@ -10,8 +10,8 @@ from yarl import URL
 
 from sidecar.errors import RefusedError
 from sidecar.hosts import parse_url
+from sidecar.scope import Scope
 
-ADMIN = "admin"  # whoever has claimed the bot, which may happen after the credential is added
 MODEL_HOST = "api.anthropic.com"
 SHORTEST_SECRET = 6  # a shorter one would be masked all over ordinary replies
 
@@ -21,27 +21,30 @@ class Kind(StrEnum):
     API_KEY = "api-key"
     BASIC = "basic"
     QUERY = "query"
+    OAUTH2 = "oauth2"
+    NONE = "none"  # a service that needs only its address
 
 
-@dataclass(frozen=True)
-class Credential:
-    host: str
+@dataclass(frozen=True, kw_only=True)
+class Credential(Scope):
     kind: Kind
-    secret: str = field(repr=False)
-    label: str = ""  # the header's name, the user name or the parameter's name
-    owner: str = ADMIN
-    shared: list[str] = field(default_factory=list)
-    upstream: str = ""  # where the host really is, if not at https://host
+    secret: str = field(repr=False)  # for OAuth2, the refresh token
+    label: str = ""  # the header's name, the user name, the parameter's name or the client id
+    token_url: str = ""
+    client_secret: str = field(default="", repr=False)
+    access_token: str = field(default="", repr=False)
+    expires_at: float = 0
 
     def __post_init__(self) -> None:
-        if len(self.secret) < SHORTEST_SECRET:
+        if len(self.secret) < SHORTEST_SECRET and self.kind != Kind.NONE:
             raise RefusedError(f"A secret needs at least {SHORTEST_SECRET} characters.")
         if not self.secret.isprintable():
             raise RefusedError("The secret holds a line break or a hidden character. Give it as one line.")
         if self.kind == Kind.API_KEY and not re.fullmatch(r"[\w-]+", self.label, re.ASCII):
             raise RefusedError(f"{self.label!r} is not a header's name. Give one such as --header X-API-Key.")
-        if self.upstream:
-            parse_url(self.upstream)
+        for url in filter(None, (self.upstream, self.token_url)):
+            if parse_url(url).query_string:
+                raise RefusedError("An upstream or token URL has no query. For a key in one, use --type query.")
 
     @property
     def name(self) -> str:
@@ -51,7 +54,8 @@ class Credential:
     @property
     def secrets(self) -> list[str]:
         """What must never come back in a reply."""
-        return [self.secret, self._basic] if self.kind == Kind.BASIC else [self.secret]
+        held = (self.secret, self.client_secret, self.access_token, self._basic if self.kind == Kind.BASIC else "")
+        return [secret for secret in held if len(secret) >= SHORTEST_SECRET]
 
     def header(self) -> dict[str, str]:
         match self.kind:
@@ -61,7 +65,9 @@ class Credential:
                 return {self.label: self.secret}
             case Kind.BASIC:
                 return {"Authorization": f"Basic {self._basic}"}
-            case Kind.QUERY:
+            case Kind.OAUTH2:
+                return {"Authorization": f"Bearer {self.access_token}"}
+            case Kind.QUERY | Kind.NONE:
                 return {}
 
     def address(self, url: URL) -> URL:
@@ -78,5 +84,5 @@ class Credential:
         return b64encode(f"{self.label}:{self.secret}".encode()).decode()
 
 
-def model_credential(key: str, upstream: str = "") -> Credential:
-    return Credential(MODEL_HOST, Kind.API_KEY, key, "x-api-key", upstream=upstream)
+def model_credential(key: str) -> Credential:
+    return Credential(host=MODEL_HOST, kind=Kind.API_KEY, secret=key, label="x-api-key")

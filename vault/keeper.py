@@ -1,23 +1,30 @@
-"""The stored credentials, as of this moment."""
+"""The stored credentials and private endpoints, as of this moment."""
 
 import os
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict, fields, replace
 from typing import Any
 
+from sidecar.addresses import Endpoint
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
 from sidecar.hosts import parse_url
+from sidecar.scope import ADMIN, Scope
 from sidecar.scrubber import Scrubber
 from sidecar.sealed import Entries, SealedStore
+from sidecar.tiers import Tier
 
-from .credential import ADMIN, MODEL_HOST, Credential, model_credential
+from .credential import MODEL_HOST, Credential, model_credential
+
+ENDPOINTS = "/endpoints"  # no host has such a name
 
 
 class Keeper:
     def __init__(self, store: SealedStore, model_key: Credential | None = None, model_url: str = "") -> None:
-        self._store, self._model_key, self._model_url = store, model_key, model_url
+        self.store, self._model_key, self._model_url = store, model_key, model_url
         self._entries: Entries | None = None
         self._credentials: dict[str, Credential] = {}
+        self._secrets: list[str] = []
         self._scrubber = Scrubber([])
 
     @classmethod
@@ -32,10 +39,12 @@ class Keeper:
         return cls(SealedStore(home, "vault"), model_key, url)
 
     def credentials(self) -> dict[str, Credential]:
-        if (entries := self._store.entries()) is not self._entries:
-            self._credentials = {name: Credential(**entry) for name, entry in entries.items()}
+        if (entries := self.store.entries()) is not self._entries:
+            self._credentials = {name: Credential(**entry) for name, entry in entries.items() if name != ENDPOINTS}
             held = [*self._credentials.values(), self._model_key]
-            self._scrubber = Scrubber([secret for each in held if each for secret in each.secrets])
+            secrets = [secret for each in held if each for secret in each.secrets]
+            # A request that is under way may still echo a token that has just been replaced.
+            self._scrubber, self._secrets = Scrubber([*secrets, *self._secrets]), secrets
             self._entries = entries
         return self._credentials
 
@@ -43,10 +52,11 @@ class Keeper:
         self.credentials()
         return self._scrubber
 
-    def for_sandbox(self, host: str, owner: str) -> Credential:
-        if host != MODEL_HOST and (credential := self.credentials().get(f"{host} {owner}")):
-            return credential
-        raise RefusedError(f"The vault has no credential for {host}. Add one: `relayctl vault add {host}`.")
+    def endpoints(self) -> list[Endpoint]:
+        return [Endpoint(**each) for each in self.store.entries().get(ENDPOINTS, [])]
+
+    def endpoints_for(self, tier: Tier) -> frozenset[Endpoint]:
+        return frozenset(each for each in self.endpoints() if tier.covers(Tier(each.tier)))
 
     def model_key(self) -> Credential:
         """A key that was added to the vault wins over the environment's."""
@@ -57,25 +67,38 @@ class Keeper:
         )
 
     def get(self, host: str, owner: str) -> Credential:
+        if (host, owner) == (MODEL_HOST, ADMIN):
+            return self.model_key()
         if credential := self.credentials().get(f"{host} {owner}"):
             return credential
         raise RefusedError(f"The vault has no credential of {owner} for {host}. See `relayctl vault list`.")
 
     def add(self, credential: Credential) -> None:
-        with self._store.edit() as entries:
+        with self.store.edit() as entries:
             entries[credential.name] = asdict(credential)
 
-    def remove(self, host: str, owner: str) -> None:
-        with self._store.edit() as entries:
-            del entries[self.get(host, owner).name]
+    def renew(self, old: Credential, new: Credential) -> None:
+        """Stores new tokens, unless the owner has replaced or removed the credential meanwhile."""
+        with self.store.edit() as entries:
+            if (entry := entries.get(old.name)) and (entry["secret"], entry["access_token"]) == (
+                old.secret,
+                old.access_token,
+            ):
+                entry.update(secret=new.secret, access_token=new.access_token, expires_at=new.expires_at)
 
-    def catalogue(self) -> list[dict[str, Any]]:
-        """What a sandbox might be given. The model key is not among it."""
-        return [
-            {"host": each.host, "owner": each.owner, "shared": each.shared}
-            for each in self.credentials().values()
-            if each.host != MODEL_HOST
-        ]
+    def remove(self, host: str, owner: str) -> bool:
+        with self.store.edit() as entries:
+            return entries.pop(f"{host} {owner}", None) is not None
+
+    def change_endpoints(self, change: Callable[[list[Endpoint]], list[Endpoint]]) -> None:
+        with self.store.edit() as entries:
+            entries[ENDPOINTS] = [asdict(each) for each in change(self.endpoints())]
+
+    def catalogue(self) -> dict[str, list[dict[str, Any]]]:
+        """What the gate needs in order to decide. A scope holds no secret."""
+        held = {each.name: each for each in (self._model_key, *self.credentials().values()) if each}
+        scopes = [{part.name: getattr(each, part.name) for part in fields(Scope)} for each in held.values()]
+        return {"scopes": scopes, "endpoints": [vars(each) for each in self.endpoints()]}
 
     def mask(self, text: str, unfinished: bool = False) -> str:
         return self.scrubber().redact(text, unfinished)

@@ -1,6 +1,6 @@
 """Sends a request out with its credential, and brings the reply back without it."""
 
-from collections.abc import AsyncIterable, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import aiohttp
@@ -9,84 +9,85 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from sidecar import http
-from sidecar.errors import PlainError, RefusedError, UnreachableError
-from sidecar.hosts import host_of, parse_url
+from sidecar.errors import PlainError, RefusedError
+from sidecar.hosts import host_of
+from sidecar.tiers import Tier
 
-from .credential import Credential
-from .dialler import open_session
+from .credential import Credential, Kind
+from .dialler import Content, Dialler
 from .keeper import Keeper
+from .oauth import Refresher
 
 MODEL_ROUTES = ("/v1/messages", "/v1/messages/count_tokens")
 READABLE_ENCODINGS = ("", "identity", "gzip", "deflate")
-# The caller's own key could send data to another account; a range could return a secret in halves.
-NOT_WITH_A_CREDENTIAL = ("Authorization", "X-API-Key", "Range")
+NOT_WITH_A_CREDENTIAL = (
+    *("Authorization", "X-API-Key", "Cookie"),  # the caller's own key could send data to another account
+    "Range",  # could return a secret in halves
+    *("X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override", "X-Original-URL", "X-Rewrite-URL"),
+)
 
 
 class Proxy:
     def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
-        self._to_public = open_session(private_allowed=False)
-        self._to_named = open_session(private_allowed=True)  # upstreams that the owner wrote down
+        self._keeper, self._dialler = keeper, Dialler()
+        self._refresher = Refresher(keeper, self._dialler)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._to_public.close()
-        await self._to_named.close()
+        await self._dialler.close()
 
     async def forward(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            url = URL(request.headers[http.URL_HEADER], encoded=True)
+            url, tier = URL(request.headers[http.URL_HEADER], encoded=True), Tier(request.headers[http.TIER_HEADER])
             owner = request.headers.get(http.OWNER_HEADER)
-            host = host_of(parse_url(str(url)))
-            credential = self._keeper.for_sandbox(host, owner) if owner else None
-            return await self._relay(request, url, credential, request.content.iter_any())
+            credential = self._keeper.get(host_of(url), owner) if owner else None
+            if credential and (reason := credential.excludes(request.method, url.raw_path)):
+                raise RefusedError(reason)
+            return await self._relay(request, url, credential, tier, request.content.iter_any())
         except PlainError as error:
-            return _refusal(error)
+            return http.refusal(error)
 
     async def call_model(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
             if request.method != "POST" or request.path not in MODEL_ROUTES:
                 raise RefusedError("Only the model's inference routes pass.")
             body = await request.content.read()
-            return await self._relay(request, request.rel_url, self._keeper.model_key(), body)
+            return await self._relay(request, request.rel_url, self._keeper.model_key(), Tier.FULL_ACCESS, body)
         except PlainError as error:
-            return _refusal(error)
+            return http.refusal(error)
 
     async def send(
         self,
         method: str,
         url: URL,
         credential: Credential | None,
+        tier: Tier,
         headers: Mapping[str, str],
-        body: AsyncIterable[bytes] | bytes | None = None,
+        body: Content,
     ) -> aiohttp.ClientResponse:
         outgoing = http.end_to_end(headers)
         outgoing["Accept-Encoding"] = "identity"
-        if credential:
-            for name in NOT_WITH_A_CREDENTIAL:
-                outgoing.popall(name, None)
-            outgoing.update(credential.header())
-            url = credential.address(url)
-        session = self._to_named if credential and credential.upstream else self._to_public
-        try:
-            return await session.request(method, url, headers=outgoing, data=body, allow_redirects=False)
-        except (aiohttp.ClientError, TimeoutError) as error:
-            # Only a failure to connect is quoted: other errors hold the URL, which may hold the secret.
-            cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
-            raise UnreachableError(f"No answer from {host_of(url)} ({cause}).") from None
+        if not credential:
+            return await self._dialler.request(method, url, self._keeper.endpoints_for(tier), outgoing, body)
+        if credential.kind == Kind.OAUTH2:
+            credential = await self._refresher.fresh(credential)
+        for name in NOT_WITH_A_CREDENTIAL:
+            outgoing.popall(name, None)
+        outgoing.update(credential.header())
+        listed = None if credential.upstream else self._keeper.endpoints_for(tier)
+        reply = await self._dialler.request(method, credential.address(url), listed, outgoing, body)
+        if reply.status == 401 and credential.kind == Kind.OAUTH2:  # revoked early: the next request refreshes
+            self._refresher.expire(credential)
+        return reply
 
     async def _relay(
-        self,
-        request: web.BaseRequest,
-        url: URL,
-        credential: Credential | None,
-        body: AsyncIterable[bytes] | bytes,
+        self, request: web.BaseRequest, url: URL, credential: Credential | None, tier: Tier, body: Content
     ) -> web.StreamResponse:
-        scrubber = self._keeper.scrubber()
         sent = body if request.body_exists else None
-        async with await self.send(request.method, url, credential, request.headers, sent) as reply:
+        async with await self.send(request.method, url, credential, tier, request.headers, sent) as reply:
+            scrubber = self._keeper.scrubber()
             headers = _decoded(http.end_to_end(reply.headers))
             masked = CIMultiDict(
                 (
@@ -106,7 +107,3 @@ def _decoded(headers: CIMultiDict[str]) -> CIMultiDict[str]:
     if encoding:
         headers.popall("Content-Length", None)
     return headers
-
-
-def _refusal(error: PlainError) -> web.Response:
-    return http.refusal(502 if isinstance(error, UnreachableError) else 403, error)

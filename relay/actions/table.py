@@ -9,12 +9,13 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from relay.identity import Tier, Turn
+from relay.identity import Turn
 from relay.policy.decide import Deed, Effect
-from relay.policy.marks import conversation_of
+from relay.policy.marks import Marks, conversation_of
 from relay.policy.permits import Permits
 from relay.state.audit import Audit
 from sidecar.errors import PlainError, RefusedError
+from sidecar.tiers import Tier
 
 REPEATED = "The same call was cut off by a restart, and may have run already."
 
@@ -43,21 +44,41 @@ class Action(Generic[Given]):
     effect: Effect
     tier: Tier
     handler: Callable[[Turn, Given], Awaitable[Outcome]]
-    repeatable: bool = False  # running it twice does no harm
+    repeatable: bool = False  # running it twice does no harm, as for every read
+    marks: bool = True  # what comes back from outside the sandbox marks the conversation
+    theirs: bool = True  # else it is the admin's to approve
+    guard: Callable[[str], str] = lambda target: ""  # a reason to ask first, outside the policy
+    precheck: Callable[[Turn, Given], Awaitable[None]] | None = None  # refuses what would fail, before any card
 
     @cached_property
     def tool(self) -> dict[str, Any]:
         schema = self.parameters.model_json_schema()
-        for part in (schema, *schema["properties"].values()):
+        for part in (schema, *schema.get("properties", {}).values()):
             del part["title"]
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
     def target(self, arguments: dict[str, Any]) -> str:
         return str(arguments.get(next(iter(self.parameters.model_fields), ""), ""))
 
+    def deed(self, given: Given, repeated: bool) -> Deed:
+        arguments = given.model_dump(mode="json")
+        target, rest = self.target(arguments), dict(list(arguments.items())[1:])
+        harmless_twice = self.repeatable or self.effect == Effect.READ
+        return Deed(
+            self.name,
+            self.effect,
+            target,
+            place=target,
+            tier=self.tier,
+            detail=json.dumps(rest, ensure_ascii=False, indent=1) if rest else "",
+            caution=REPEATED if repeated and not harmless_twice else self.guard(target),
+            theirs=self.theirs,
+        )
+
 
 class Actions:
-    def __init__(self, actions: Sequence[Action[Any]], permits: Permits, audit: Audit) -> None:
+    def __init__(self, actions: Sequence[Action[Any]], permits: Permits, marks: Marks, audit: Audit) -> None:
+        self._marks = marks
         self._by_name, self._permits, self._audit = {each.name: each for each in actions}, permits, audit
 
     def tools(self, tier: Tier) -> list[dict[str, Any]]:
@@ -86,14 +107,9 @@ class Actions:
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise RefusedError(f"Wrong arguments. {'; '.join(faults)}") from error
-        rest = dict(list(given.model_dump(mode="json").items())[1:])
-        deed = Deed(
-            name,
-            action.effect,
-            action.target(arguments),
-            action.tier,
-            detail=json.dumps(rest, ensure_ascii=False, indent=1) if rest else "",
-            caution=REPEATED if repeated and not action.repeatable else "",
-        )
-        await self._permits.obtain(deed, turn, conversation_of(turn))
+        if action.precheck and turn.person.tier.covers(action.tier):
+            await action.precheck(turn, given)
+        await self._permits.obtain(action.deed(given, repeated), turn, conversation_of(turn))
+        if action.marks and action.effect not in (Effect.INSIDE, Effect.KEEP):
+            self._marks.add(conversation_of(turn), name)
         return await action.handler(turn, given)

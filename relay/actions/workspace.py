@@ -5,11 +5,13 @@ from typing import Any
 
 from pydantic import Field, PositiveInt
 
-from relay.identity import Tier, Turn
+from relay.identity import Turn
 from relay.policy.decide import Effect
 from relay.sandbox.pool import Sandboxes
 from relay.settings import Settings
+from sidecar.tiers import Tier
 
+from . import accidents
 from .table import Action, Outcome, Parameters
 
 
@@ -42,7 +44,7 @@ class Edit(Parameters):
 
 
 def actions(sandboxes: Sandboxes, settings: Settings) -> list[Action[Any]]:
-    seconds, capped = settings.command_timeout_seconds, {"limit": settings.command_output_bytes}
+    seconds, capped = settings.command_timeout_seconds, {"limit": settings.command_output_bytes - 100}
 
     def inside(tool: str, **limits: int) -> Callable[[Turn, Parameters], Awaitable[Outcome]]:
         async def run(turn: Turn, given: Parameters) -> Outcome:
@@ -57,11 +59,14 @@ def actions(sandboxes: Sandboxes, settings: Settings) -> list[Action[Any]]:
 
         return run
 
-    shell = f"Run a command in a new bash in /workspace, for {seconds:g} s at most. Has python3, git and curl."
+    shell = (
+        f"Run a command in a new bash in /workspace, for {seconds:g} s at most. "
+        "Has python3, git and curl; pip and npm install into /workspace."
+    )
     looking: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.READ_ONLY, "repeatable": True}
     changing: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.SOCIAL}
     return [
-        Action("bash", shell, Bash, Effect.INSIDE, Tier.WRITE_LOCAL, inside("bash", **capped)),
+        Action("bash", shell, Bash, Effect.INSIDE, Tier.WRITE_LOCAL, inside("bash"), guard=accidents.caution),
         Action("read", "Read a text file, or list a folder.", Read, handler=inside("read", **capped), **looking),
         Action("search", "Find lines in files.", Search, handler=inside("search", **capped), **looking),
         Action("write", "Make or replace a file.", Write, handler=inside("write"), **changing),

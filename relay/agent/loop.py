@@ -9,6 +9,7 @@ from relay.identity import Turn
 from relay.model.client import Model
 from relay.model.reply import Block, Reply
 from relay.outbox.outbox import Outbox
+from relay.sandbox.pool import Sandboxes
 from relay.settings import Settings
 from relay.state.database import Database
 from sidecar.errors import RefusedError
@@ -31,6 +32,7 @@ class Loop:
     model: Model
     actions: Actions
     services: Services
+    sandboxes: Sandboxes
     outbox: Outbox
     settings: Settings
 
@@ -39,7 +41,9 @@ class Loop:
             "model": self.settings.model,
             "max_tokens": self.settings.max_reply_tokens,
             "cache_control": {"type": "ephemeral"},
-            "system": prompt.system(turn.person, list(await self.services.of(turn.person))),
+            "system": prompt.system(
+                turn.person, await self.services.current(), await self.sandboxes.folders(turn.person)
+            ),
             "tools": self.actions.tools(turn.person.tier),
             "messages": messages,
         }

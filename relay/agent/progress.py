@@ -58,7 +58,7 @@ class Progress:
         chat = self._turn.chat
         for tick in itertools.count(1):
             await asyncio.sleep(TICK)
-            if tick % TYPING_EVERY == 1 and not self._turn.open_cards:
+            if tick % TYPING_EVERY == 1 and not self._turn.asking.locked():
                 self._outbox.show_typing(chat, self._tag("typing"))
             if tick < FIRST_GLIMPSE or not self.screened:
                 continue

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from relay.gate.known_urls import KnownUrls, urls_in
 from relay.identity import Chat, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import IN_A_TURN, Inbox, State
@@ -13,6 +14,7 @@ from relay.outbox.outbox import Outbox
 from relay.outbox.quoting import inline
 from relay.people.roster import Roster
 from relay.policy.marks import Marks, conversation_of
+from relay.policy.reasons import Reasons
 from relay.sandbox.pool import Sandboxes
 from relay.screening.screen import Screen, Verdict
 from relay.state.audit import Audit
@@ -44,6 +46,8 @@ class Turns:
     loop: Loop
     sandboxes: Sandboxes
     marks: Marks
+    known: KnownUrls
+    reasons: Reasons
     outbox: Outbox
     audit: Audit
 
@@ -127,6 +131,8 @@ class Turns:
                     "turn": turn.id,
                 }
                 self.audit.record("verdict", turn.person.id, **facts)
+            if verdict and verdict.action != "allow":
+                self.reasons.keep(turn.person, f"Screening said {verdict.action}: {inline(verdict.reason)}")
             if verdict and verdict.marks:
                 self.marks.add(conversation_of(turn), "a message that screening did not clear")
             if verdict and verdict.action == "block":
@@ -137,6 +143,9 @@ class Turns:
             else:
                 if message.foreign:
                     self.marks.add(conversation_of(turn), "a forwarded message")
+                    self.known.seen(turn.person.workspace, urls_in(message.text))
+                else:
+                    self.known.typed(turn.person.workspace, message.text)
                 transcript.add("user", prompt.opening(message))
                 self.inbox.move(message, State.RUNNING)
                 return True

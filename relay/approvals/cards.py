@@ -11,7 +11,7 @@ import json
 import time
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sql
 
@@ -28,18 +28,30 @@ NONCE_LENGTH, LONGEST_INLINE_DETAIL, KEEP_SECONDS = 6, 1500, 7 * 86_400
 
 class Outcome(StrEnum):
     ONCE = "once"
+    CONVERSATION = "conversation"
+    ALWAYS = "always"
     DENIED = "denied"
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
 
     @property
     def approved(self) -> bool:
-        return self == Outcome.ONCE
+        return self in (Outcome.ONCE, Outcome.CONVERSATION, Outcome.ALWAYS)
 
 
-LABELS = {Outcome.ONCE: "Approve", Outcome.DENIED: "Deny"}
+Kind = Literal["plain", "grantable", "grave"]
+BUTTONS: dict[Kind, list[dict[Outcome, str]]] = {
+    "plain": [{Outcome.ONCE: "Approve", Outcome.DENIED: "Deny"}],
+    "grantable": [
+        {Outcome.ONCE: "Approve once", Outcome.DENIED: "Deny"},
+        {Outcome.CONVERSATION: "This conversation", Outcome.ALWAYS: "Always"},
+    ],
+    "grave": [{Outcome.DENIED: "Deny"}],
+}
 ENDINGS = {
     Outcome.ONCE: "✅ Approved.",
+    Outcome.CONVERSATION: "✅ Approved for this conversation.",
+    Outcome.ALWAYS: "✅ Approved for good. /grants takes it back.",
     Outcome.DENIED: "❌ Denied.",
     Outcome.EXPIRED: "⌛ This card has expired. Nothing ran.",
     Outcome.WITHDRAWN: "This card was withdrawn, as its request is gone. Nothing ran.",
@@ -54,6 +66,7 @@ cards = sql.Table(
     sql.Column("chat", sql.BigInteger, nullable=False),
     sql.Column("topic", sql.BigInteger, nullable=False),
     sql.Column("text", sql.Text, nullable=False),
+    sql.Column("kind", sql.Text, nullable=False),
     sql.Column("lasting", sql.Boolean, nullable=False),
     sql.Column("expires_at", sql.Float, nullable=False),
     sql.Column("outcome", sql.Text),
@@ -68,6 +81,7 @@ class Question:
     text: str  # Markdown
     detail: str  # shown exactly as it is
     request: Any  # all that the answer covers, as JSON
+    kind: Kind = "plain"
     lasting: bool = False  # the request is stored too: after a restart it is asked again, and finds this card
 
     @property
@@ -106,16 +120,22 @@ class Cards:
 
     def tap(self, person: Person, data: str) -> str:
         nonce, _, choice = data.partition(":")
-        if choice not in LABELS:
+        if choice not in list(Outcome):
             raise RefusedError("That button is not one of ours.")
         return self.answer(person, nonce, Outcome(choice))
 
-    def answer(self, person: Person, nonce: str, outcome: Outcome) -> str:
+    def open_card(self, person: Person, nonce: str) -> Any:
         card = self._card(bare(nonce))
         if not card or card.approver != person.id:
             raise RefusedError("This is not yours to answer, or it is too old.")
         if card.outcome:
             raise RefusedError(f"Too late. {ENDINGS[Outcome(card.outcome)]}")
+        return card
+
+    def answer(self, person: Person, nonce: str, outcome: Outcome, with_code: bool = False) -> str:
+        card = self.open_card(person, nonce)
+        if not (any(outcome in row for row in BUTTONS[card.kind]) or (with_code and outcome == Outcome.ONCE)):
+            raise RefusedError(f"This can be approved only once: {_how_to_approve(card.nonce, card.kind)}")
         outcome = outcome if time.time() < card.expires_at else Outcome.EXPIRED
         self._end(card, outcome, person.id)
         return ENDINGS[outcome]
@@ -130,11 +150,19 @@ class Cards:
                 text += "\n\nThe details stand above."
             elif question.detail:
                 text += f"\n{block(question.detail)}"
-            row = {"nonce": nonce, "digest": question.digest, "approver": question.approver, "text": text}
+            row = {
+                "nonce": nonce,
+                "digest": question.digest,
+                "approver": question.approver,
+                "text": text,
+                "kind": question.kind,
+            }
             expires_at = time.time() + 60 * self._minutes
             self._database.add(cards, **row, chat=chat, topic=topic, lasting=question.lasting, expires_at=expires_at)
-            buttons = [[(label, f"{nonce}:{choice}") for choice, label in LABELS.items()]]
-            footer = f"`/approve {nonce}` or `/deny {nonce}`, within {self._minutes:g} min."
+            buttons = [
+                [(label, f"{nonce}:{choice}") for choice, label in row.items()] for row in BUTTONS[question.kind]
+            ]
+            footer = f"{_how_to_approve(nonce, question.kind)} or `/deny {nonce}`, within {self._minutes:g} min."
             self._outbox.send(question.chat, f"{text}\n\n{footer}", f"card:{nonce}", buttons)
             self._audit.record("card", question.approver, nonce=nonce, digest=question.digest)
         return nonce
@@ -152,3 +180,7 @@ class Cards:
 
     def _where(self, *conditions: sql.ColumnElement[bool]) -> list[Any]:
         return list(self._database.run(cards.select().where(*conditions)))
+
+
+def _how_to_approve(nonce: str, kind: Kind) -> str:
+    return f"`/approve {nonce}`" + " followed by the six digits," * (kind == "grave")

@@ -1,19 +1,35 @@
 """Answering a card by typing."""
 
 from relay.commands import Command, Request
+from relay.people.second_factor import SecondFactor, looks_like_code
 from sidecar.errors import RefusedError
 
 from .cards import Cards, Outcome
 
+HOW_LONG = {"": Outcome.ONCE, "once": Outcome.ONCE, "conversation": Outcome.CONVERSATION, "always": Outcome.ALWAYS}
 
-def commands(cards: Cards) -> list[Command]:
-    def answer(request: Request, verb: str, outcome: Outcome) -> str:
+
+def commands(cards: Cards, second_factor: SecondFactor) -> list[Command]:
+    def nonce(request: Request, verb: str) -> str:
         if not request.words:  # never "the latest one": another card may have come while they typed
             waiting = ", ".join(f"`/{verb} {nonce}`" for nonce in cards.pending(request.person))
             raise RefusedError(f"Name the card: {waiting}" if waiting else "No card is waiting for you.")
-        return cards.answer(request.person, request.words[0], outcome)
+        return request.words[0]
+
+    async def approve(request: Request) -> str:
+        card, rest = nonce(request, "approve"), "".join(request.words[1:]).lower()
+        if looks_like_code(rest):
+            cards.open_card(request.person, card)  # a mistyped nonce must not use the code up
+            await second_factor.check(request.person, rest.replace("-", ""))
+            return cards.answer(request.person, card, Outcome.ONCE, with_code=True)
+        if rest not in HOW_LONG:
+            raise RefusedError("After the card's nonce, write nothing, `conversation`, `always`, or six digits.")
+        return cards.answer(request.person, card, HOW_LONG[rest])
+
+    def deny(request: Request) -> str:
+        return cards.answer(request.person, nonce(request, "deny"), Outcome.DENIED)
 
     return [
-        Command("/approve CODE", "Approve a card.", lambda r: answer(r, "approve", Outcome.ONCE), "security"),
-        Command("/deny CODE", "Deny a card.", lambda r: answer(r, "deny", Outcome.DENIED), "security"),
+        Command("/approve CODE [conversation|always]", "Approve a card.", approve, "security"),
+        Command("/deny CODE", "Deny a card.", deny, "security"),
     ]

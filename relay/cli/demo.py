@@ -5,6 +5,6 @@ import asyncio
 
 def demo() -> None:
     """Chat in the terminal through the real screening, policy and sandbox. It needs no account and no key."""
-    from relay.demo.stage import play
+    from relay.stage.demo import play
 
     asyncio.run(play())

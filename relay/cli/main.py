@@ -10,7 +10,20 @@ from sidecar.errors import EXIT_SETUP, PlainError, SetupError
 
 from . import env_file
 
-COMMANDS = ("run", "demo", "doctor", "claim", "vault", "auth", "people", "audit")
+COMMANDS = (
+    "run",
+    "demo",
+    "doctor",
+    "verify",
+    "claim",
+    "vault",
+    "network",
+    "folders",
+    "restartable",
+    "auth",
+    "people",
+    "audit",
+)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """`relayctl people`: the admin's chat commands, from the host."""
 
 import inspect
+import os
 
 import typer
 
@@ -39,6 +40,7 @@ def admin() -> None:
 
 
 def admin_id() -> int:
-    if number := open_stored().roster.admin():
+    """A container without the database is told by `./relayctl`."""
+    if number := int(os.environ.get("RELAY_ADMIN") or open_stored().roster.admin() or 0):
         return number
     raise RefusedError("Nobody has claimed the bot yet. `relayctl claim` prints a code.")

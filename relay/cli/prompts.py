@@ -18,3 +18,13 @@ def read_secret(prompt: str) -> str:
         return raw.decode("utf-8-sig").strip()
     except UnicodeError as error:
         raise RefusedError("The secret is not UTF-8 text.") from error
+
+
+def read_secrets(*prompts: str) -> list[str]:
+    """On standard input, one to a line. Those left out are empty."""
+    if sys.stdin.isatty():
+        return [read_secret(prompt) for prompt in prompts]
+    lines = [line.strip() for line in read_secret("").splitlines()]
+    if len(lines) > len(prompts):
+        raise RefusedError(f"Give {len(prompts)} lines at most: {'; '.join(prompts)}.")
+    return lines + [""] * (len(prompts) - len(lines))

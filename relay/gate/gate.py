@@ -1,13 +1,18 @@
-"""Parses each request that leaves a sandbox, asks the policy, and hands a clean one to the vault.
+"""Where a sandbox's connections end. It ends their TLS, and parses each request on them.
 
 Hostile input: every byte of every connection.
-Never: dials anything but the vault's socket, or passes on bytes that it has not parsed.
+Never: dials anything, or passes on bytes that it has not parsed.
 """
 
 import asyncio
 import contextlib
+import re
 import socket
-from functools import partial
+from collections import Counter
+from collections.abc import AsyncIterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import aiohttp
 from aiohttp import web
@@ -15,96 +20,122 @@ from yarl import URL
 
 from agent_runner.channel import LARGEST_FRAME, Stream, splice
 from agent_runner.environment import PROXY_PORT
-from relay.identity import Tier
-from relay.policy.decide import Deed, Effect
-from relay.policy.marks import Marks
-from relay.policy.permits import Permits
+from relay.identity import Turn
 from relay.sandbox.occupancy import Occupancy
-from relay.state.audit import Audit
 from sidecar import http
-from sidecar.errors import PlainError, RefusedError, UnreachableError
-from sidecar.home import Home
-from sidecar.hosts import host_of, parse_url
+from sidecar.errors import PlainError, RefusedError
+from sidecar.hosts import parse_url
 
+from . import mirrors
 from .body import Body
-from .services import Services
+from .known_urls import urls_in
+from .route import Outgoing, Route
+from .way_out import WayOut
+
+if TYPE_CHECKING:
+    from .certificates import Authority
 
 OWN_NAMES = ("relay", "localhost", "127.0.0.1")
+CONNECT = re.compile(rb"CONNECT ([!-~]{1,260}) HTTP/1\.[01]\r\n")
+LONGEST_HEAD, MOST_HELD, MOST_SCANNED = 16 << 10, 512 << 20, 1 << 20
+NOT_PASSED_ON = frozenset({"content-length", "accept-encoding"})
+TLS_HANDSHAKE = b"\x16"
 
 
 class Gate:
-    def __init__(
-        self,
-        vault: aiohttp.ClientSession,
-        home: Home,
-        occupancy: Occupancy,
-        services: Services,
-        permits: Permits,
-        marks: Marks,
-        audit: Audit,
-    ) -> None:
-        self._vault, self._occupancy, self._services, self._permits = vault, occupancy, services, permits
-        self._marks, self._audit, self._spool = marks, audit, home.folder("relay")
+    def __init__(self, way_out: WayOut, occupancy: Occupancy, spool: Path) -> None:
+        self._way_out, self._occupancy, self._spool = way_out, occupancy, spool
+        self._held: Counter[str] = Counter()  # bytes of request bodies, by workspace
 
-    @staticmethod
-    def connect(home: Home) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=aiohttp.UnixConnector(str(home.socket("vault", "proxy")), limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=("Content-Type", "User-Agent", "Accept"),
-            auto_decompress=False,
-            timeout=aiohttp.ClientTimeout(),
-        )
+    def authority(self) -> str:
+        return self._authority.certificate
 
     async def serve(self, workspace: str, stream: Stream) -> None:
-        server = http.server(partial(self._handle, workspace))
-        ours, theirs = socket.socketpair()
-        await asyncio.get_running_loop().connect_accepted_socket(server, ours)
-        await splice(stream, *await asyncio.open_unix_connection(sock=theirs, limit=LARGEST_FRAME))
+        with contextlib.suppress(OSError, RefusedError):
+            tunnel, first = await _open_tunnel(stream)
+            context = self._authority.context(tunnel.raw_host) if tunnel and tunnel.scheme == "https" else None
+            server = http.server(partial(self._handle, workspace, tunnel))
+            ours, theirs = socket.socketpair()
+            reader, writer = await asyncio.open_unix_connection(sock=theirs, limit=LARGEST_FRAME)
+            writer.write(first)
+            accepting = asyncio.get_running_loop().connect_accepted_socket(server, ours, ssl=context)
+            await asyncio.gather(accepting, splice(stream, reader, writer))
 
-    async def _handle(self, workspace: str, request: web.BaseRequest) -> web.StreamResponse:
+    @cached_property
+    def _authority(self) -> "Authority":
+        from .certificates import Authority
+
+        return Authority()
+
+    async def _handle(self, workspace: str, tunnel: URL | None, request: web.BaseRequest) -> web.StreamResponse:
+        body = Body(self._spool)
         try:
-            with contextlib.closing(Body(self._spool)) as body:
-                return await self._forward(workspace, request, body)
+            url = _destination(request, tunnel)
+            await self._hold(workspace, request, body)
+            outgoing = Outgoing(request.method, url, http.end_to_end(request.headers, NOT_PASSED_ON), body)
+            way = await self._way_out.permit(turn := self._turn_in(workspace), workspace, outgoing)
+            async with self._way_out.send(turn, workspace, outgoing, way) as reply:
+                chunks = self._read(turn, outgoing, way, reply)
+                return await http.pass_on(request, reply.status, http.end_to_end(reply.headers), chunks)
         except PlainError as error:
-            return http.refusal(403, error)
+            return http.refusal(error)
+        finally:
+            self._held[workspace] -= body.size
+            body.close()
 
-    async def _forward(self, workspace: str, request: web.BaseRequest, body: Body) -> web.StreamResponse:
+    def _turn_in(self, workspace: str) -> Turn:
         if not (turn := self._occupancy.turn_in(workspace)):
-            raise RefusedError("No turn is running in this workspace, so nothing may leave it.")
-        url = _destination(request)
-        if request.headers.get("Expect"):
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        await body.take(request.content.iter_any(), request.content_length or 0)
-        owner = (await self._services.of(turn.person)).get(host_of(url))
-        fetches = request.method in ("GET", "HEAD") and not body.size
-        effect = Effect.REACH if not owner else Effect.READ if fetches else Effect.ACT
-        deed = Deed(request.method, effect, str(url), Tier.READ_ONLY, body.preview(), body.digest, fetches)
-        await self._permits.obtain(deed, turn, workspace)
-        headers = http.end_to_end(request.headers, without=frozenset({"content-length"}))
-        headers.update({http.URL_HEADER: str(url)} | ({http.OWNER_HEADER: owner} if owner else {}))
-        if body.size:
-            headers["Content-Length"] = str(body.size)
-        self._marks.add(workspace, host_of(url))
-        try:
-            reply = await self._vault.request(
-                request.method,
-                "http://vault/",
-                headers=headers,
-                data=body.chunks() if body.size else None,
-                allow_redirects=False,
-            )
-        except aiohttp.ClientError as error:
-            raise UnreachableError("The vault service does not answer.") from error
-        async with reply:
-            self._audit.record("request", turn.person.id, method=request.method, url=str(url), status=reply.status)
-            return await http.pass_on(request, reply.status, http.end_to_end(reply.headers), reply.content.iter_any())
+            raise RefusedError("No turn is running in this workspace, so nothing may leave it. Send a message.")
+        return turn
+
+    async def _hold(self, workspace: str, request: web.BaseRequest, body: Body) -> None:
+        self._turn_in(workspace)
+        self._refuse_past_limit(workspace, request.content_length or 0)
+        if "Expect" in request.headers and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        async for chunk in request.content.iter_any():
+            self._refuse_past_limit(workspace, len(chunk))
+            self._held[workspace] += len(chunk)
+            body.add(chunk)
+
+    def _refuse_past_limit(self, workspace: str, more: int) -> None:
+        if self._held[workspace] + more > MOST_HELD:
+            raise RefusedError(f"Request bodies may be {MOST_HELD >> 20} MiB at most, together. Send it in parts.")
+
+    def _read(self, turn: Turn, request: Outgoing, way: Route, reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+        """The reply's body. Where it leads, and the addresses in its text, become known."""
+        learn = partial(self._way_out.learn, turn, request, way)
+        learn(http.redirects(request.url, reply.headers))
+
+        async def scanned() -> AsyncIterator[bytes]:
+            start = bytearray()
+            async for chunk in reply.content.iter_any():
+                start += chunk[: MOST_SCANNED - len(start)]
+                yield chunk
+            learn(list(urls_in(start.decode(errors="replace"))))
+
+        worth_scanning = http.is_text(reply.content_type) and not mirrors.is_package(request.url)
+        return scanned() if worth_scanning else reply.content.iter_any()
 
 
-def _destination(request: web.BaseRequest) -> URL:
-    if request.method == "CONNECT":
-        raise RefusedError(f"Ask for http://relay:{PROXY_PORT}/HOST/PATH instead.")
-    target = URL(request.message.path, encoded=True)
-    if not target.absolute or (target.host in OWN_NAMES and target.port == PROXY_PORT):
-        return parse_url(target.raw_path_qs.lstrip("/"))
-    return parse_url(str(target))
+async def _open_tunnel(stream: Stream) -> tuple[URL | None, bytes]:
+    """Answers a CONNECT, if that is how the connection starts. Returns its origin, and the first bytes to parse."""
+    head = b""
+    while b"\r\n\r\n" not in head and len(head) < LONGEST_HEAD and (data := await stream.read()):
+        head += data
+    if not (found := CONNECT.match(head)):
+        return None, head
+    await stream.write(b"HTTP/1.1 200 OK\r\n\r\n")
+    first = head.partition(b"\r\n\r\n")[2] or await stream.read()
+    return parse_url(f"{'https' if first[:1] == TLS_HANDSHAKE else 'http'}://{found[1].decode()}").origin(), first
+
+
+def _destination(request: web.BaseRequest, tunnel: URL | None) -> URL:
+    """The Host header is never believed."""
+    if request.method == "CONNECT" or request.headers.get("Upgrade", "").lower() == "websocket":
+        raise RefusedError("Only plain HTTP and HTTPS requests pass: no WebSocket, and no other protocol.")
+    target = request.raw_path
+    url = parse_url(f"{tunnel or f'http://relay:{PROXY_PORT}'}{target}" if target.startswith("/") else target)
+    if url.raw_host in OWN_NAMES and url.port == PROXY_PORT:
+        return parse_url(url.raw_path_qs.lstrip("/"))
+    return url

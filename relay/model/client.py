@@ -10,7 +10,7 @@ import anthropic
 import httpx2
 
 from sidecar.errors import PlainError, RefusedError, UnreachableError
-from sidecar.http import REFUSAL_HEADER
+from sidecar.http import REFUSAL_HEADER, reason_in
 
 from .reply import Reply
 
@@ -104,7 +104,7 @@ def _worded() -> Iterator[None]:
 
 def _explain(error: anthropic.APIStatusError) -> PlainError:
     if REFUSAL_HEADER in error.response.headers:
-        return UnreachableError(error.response.text.removeprefix("relayctl: ").strip())
+        return UnreachableError(reason_in(error.response.text))
     match error.body:
         case {"error": {"message": str(said)}}:
             said = said[:300].rstrip(".")

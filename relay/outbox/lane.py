@@ -74,20 +74,28 @@ class Lane:
     async def _deliver(self, queued: Queued) -> None:
         letter = queued.letter
         try:
-            if not letter.text:
-                await self._courier.delete(queued.chat, letter)
-            parts = letter.parts or (await self._courier.prepare(letter.text, letter.own) if letter.text else [])
-            while parts:
-                part, *parts = parts
+            if queued.file:
                 await self.take_turn()
-                if parts:
-                    await self._courier.put(queued.chat, part)
-                    letter.parts = parts
-                    self._letters.save(queued)
-                else:
-                    await self._courier.put(queued.chat, part, letter.tag, letter.buttons)
+                await self._courier.telegram.send_file(queued.chat, letter.text, queued.file)
+            elif letter.text:
+                await self._send_parts(queued)
+            else:
+                await self._courier.delete(queued.chat, letter)
         except RejectedError as error:
             if letter.text:
                 log.warning("A message to %s was not delivered: %s", self._chat, error)
                 self._audit.record("undelivered", HOST, chat=self._chat, reason=str(error))
         self._letters.done(queued)
+
+    async def _send_parts(self, queued: Queued) -> None:
+        letter = queued.letter
+        parts = letter.parts or await self._courier.prepare(letter.text, letter.own)
+        while parts:
+            part, *parts = parts
+            await self.take_turn()
+            if parts:
+                await self._courier.put(queued.chat, part)
+                letter.parts = parts
+                self._letters.save(queued)
+            else:
+                await self._courier.put(queued.chat, part, letter.tag, letter.buttons)

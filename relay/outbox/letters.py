@@ -19,6 +19,7 @@ outbox = sql.Table(
     sql.Column("topic", sql.BigInteger, nullable=False),
     sql.Column("due", sql.Float, nullable=False),
     sql.Column("letter", sql.JSON, nullable=False),
+    sql.Column("file", sql.LargeBinary),  # sent as a document, with the letter's text as its name
     info=PER_BOT,
 )
 tagged = sql.Table(
@@ -50,22 +51,23 @@ class Queued:
     chat: Chat
     due: float
     letter: Letter
+    file: bytes | None
 
 
 class Letters:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, chat: Chat, letter: Letter, after: float = 0) -> None:
+    def add(self, chat: Chat, letter: Letter, after: float = 0, file: bytes | None = None) -> None:
         due = time.time() + after if after else 0
-        self._database.add(outbox, chat=chat.id, topic=chat.topic, due=due, letter=vars(letter))
+        self._database.add(outbox, chat=chat.id, topic=chat.topic, due=due, letter=vars(letter), file=file)
 
     def chats(self) -> list[int]:
         return list(self._database.run(sql.select(outbox.c.chat).distinct()).scalars())
 
     def next(self, chat: int) -> Queued | None:
         row = self._database.run(NEXT, to=chat).first()
-        return Queued(row.id, Chat(row.chat, row.topic), row.due, Letter(**row.letter)) if row else None
+        return Queued(row.id, Chat(row.chat, row.topic), row.due, Letter(**row.letter), row.file) if row else None
 
     def save(self, queued: Queued) -> None:
         self._database.run(outbox.update().where(outbox.c.id == queued.number).values(letter=vars(queued.letter)))

@@ -41,6 +41,12 @@ class Outbox:
         """For anything that holds a model's words. A tag that was used before edits that message."""
         self._post(chat, Letter(text, tag, buttons))
 
+    async def send_file(self, chat: Chat, name: str, content: bytes) -> bool:
+        """Returns whether a secret was cut out of it."""
+        clean, name = await self._courier.redact_file(content), await self._courier.redact(name)
+        self._post(chat, Letter(name or "file"), file=clean)
+        return clean != content
+
     def delete(self, chat: Chat, tag: str = "", message: int = 0, after: float = 0) -> None:
         self._lane(chat.id).glimpses.pop(tag, None)
         self._post(chat, Letter(tag=tag, message=message), after)
@@ -102,8 +108,8 @@ class Outbox:
         lane.glimpses[tag] = lambda: show(lane)
         lane.wake()
 
-    def _post(self, chat: Chat, letter: Letter, after: float = 0) -> None:
-        self._letters.add(chat, letter, after)
+    def _post(self, chat: Chat, letter: Letter, after: float = 0, file: bytes | None = None) -> None:
+        self._letters.add(chat, letter, after, file)
         self._lane(chat.id).wake()
 
     def _lane(self, chat: int) -> Lane:

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable
 
 from relay.commands import Command, Request
-from relay.identity import Person, Tier
+from relay.identity import Person
 from relay.outbox.quoting import inline
 from relay.state.audit import HOST, Audit
 from sidecar.errors import RefusedError
+from sidecar.tiers import Tier
 
 from .codes import MINUTES, Code, Codes, Kind
 from .roster import Roster

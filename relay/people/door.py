@@ -7,9 +7,9 @@ import os
 
 import segno
 
-from relay.identity import Tier
 from relay.state.audit import Audit
 from sidecar.errors import RefusedError, SetupError
+from sidecar.tiers import Tier
 
 from .codes import MINUTES, Code, Codes
 from .roster import Roster

@@ -5,9 +5,10 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from relay.identity import Person, Tier
+from relay.identity import Person
 from relay.settings import Settings
 from relay.state.database import Database, metadata
+from sidecar.tiers import Tier
 
 members = sql.Table(
     "members",

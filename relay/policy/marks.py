@@ -44,3 +44,6 @@ class Marks:
 
     def carry(self, origin: str, holder: str) -> None:
         self._database.run(CARRY, of=origin, to=holder)
+
+    def clear(self, holder: str) -> None:
+        self._database.run(marks.delete().where(marks.c.holder == holder))

@@ -1,44 +1,101 @@
 """Applies the decision: asks whoever must be asked, records the result, and refuses by raising."""
 
-from relay.approvals.cards import Cards, Outcome, Question
-from relay.identity import Turn
+from dataclasses import dataclass
+from typing import NoReturn
+
+from relay.approvals.cards import Cards, Kind, Outcome, Question
+from relay.identity import Chat, Person, Turn
+from relay.outbox.outbox import Outbox
 from relay.outbox.quoting import inline
+from relay.people.roster import Roster
+from relay.people.second_factor import SecondFactor
+from relay.redaction.personal import PersonalData
 from relay.state.audit import Audit
 from sidecar.errors import RefusedError
+from sidecar.tiers import Tier
 
-from .decide import Deed, Standing, decide
+from .decide import Decision, Deed, Effect, Standing, decide
+from .grants import Grants
 from .marks import Marks
+from .reasons import Reasons
 
-MOST_OPEN_CARDS, LONGEST_TARGET = 3, 300
+MOST_DENIALS, LONGEST_TARGET = 3, 300
+CARD_KINDS: dict[str, Kind] = {"ask": "grantable", "ask once": "plain", "ask with a code": "grave"}
 NOT_APPROVED = {
     Outcome.DENIED: "The user denied this. Do not try it another way.",
     Outcome.EXPIRED: "Nobody answered the approval card in time (RELAY_APPROVAL_MINUTES). Tell the user.",
 }
 
 
+@dataclass
 class Permits:
-    def __init__(self, marks: Marks, cards: Cards, audit: Audit) -> None:
-        self._marks, self._cards, self._audit = marks, cards, audit
+    marks: Marks
+    grants: Grants
+    reasons: Reasons
+    cards: Cards
+    roster: Roster
+    second_factor: SecondFactor
+    personal: PersonalData
+    outbox: Outbox
+    audit: Audit
 
     async def obtain(self, deed: Deed, turn: Turn, holder: str) -> None:
         """`holder` is whose mark counts: the conversation's, or for a sandbox's request the workspace's."""
-        decision = decide(deed, Standing(turn.person.tier, self._marks.first(holder)))
-        if decision.verdict == "allow":
+        if (await self._decide(deed, turn, holder)).verdict == "allow":
             return
-        facts = {"action": deed.action, "target": deed.target, "turn": turn.id}
-        self._audit.record("policy", turn.person.id, verdict=decision.verdict, reason=decision.reason, **facts)
-        if decision.verdict == "deny":
-            raise RefusedError(decision.reason)
-        if not (outcome := await self._ask(deed, turn, decision.reason)).approved:
-            raise RefusedError(NOT_APPROVED[outcome])
+        async with turn.asking:  # one card at a time: a grant from the first may cover those behind it
+            if (decision := await self._decide(deed, turn, holder)).verdict == "allow":
+                return
+            if turn.denials >= MOST_DENIALS:
+                self.refuse(deed.target, turn, f"{MOST_DENIALS} cards went unapproved. A new message may ask again.")
+            self._record(deed.target, turn, decision)
+            outcome = await self.cards.ask(await self._question(deed, turn, decision))
+            if not outcome.approved:
+                turn.denials += 1
+                raise RefusedError(NOT_APPROVED[outcome])
+            if outcome != Outcome.ONCE:
+                self.grants.add(deed, turn, for_good=outcome == Outcome.ALWAYS)
 
-    async def _ask(self, deed: Deed, turn: Turn, reason: str) -> Outcome:
-        if turn.open_cards >= MOST_OPEN_CARDS:
-            raise RefusedError(f"{MOST_OPEN_CARDS} approval cards are open already. Wait for their answers.")
-        text = f"**Allow this?** {deed.action} {inline(deed.target, LONGEST_TARGET)}\n{reason}"
+    def refuse(self, target: str, turn: Turn, reason: str) -> NoReturn:
+        self._record(target, turn, Decision("deny", reason))
+        raise RefusedError(reason)
+
+    async def _decide(self, deed: Deed, turn: Turn, holder: str) -> Decision:
+        standing = Standing(turn.person.tier)
+        if deed.effect not in (Effect.INSIDE, Effect.READ):
+            approver = self._approver(deed, turn)
+            enrolled = deed.effect == Effect.GRAVE and (await self.second_factor.state(approver))["enrolled"]
+            standing = Standing(turn.person.tier, self.marks.first(holder), self.grants.cover(deed, turn), enrolled)
+        if (decision := decide(deed, standing)).verdict == "deny":
+            self.refuse(deed.target, turn, decision.reason)
+        return decision
+
+    def _approver(self, deed: Deed, turn: Turn) -> Person:
+        if deed.theirs or turn.person.admin:
+            return turn.person
+        if not (admin := self.roster.admin()):
+            self.refuse(deed.target, turn, "It needs an admin's approval, and this bot has none: `relayctl claim`.")
+        return Person(admin, Tier.FULL_ACCESS, admin=True)
+
+    async def _question(self, deed: Deed, turn: Turn, decision: Decision) -> Question:
+        approver, chat = self._approver(deed, turn), turn.chat
+        lines = [f"**Allow this?** {deed.action} {inline(deed.target, LONGEST_TARGET)}", decision.reason]
+        if approver != turn.person:
+            chat = Chat(approver.id)
+            lines.append(f"It is for {inline(self.roster.name(turn.person.id) or '?')} ({turn.person.id}).")
+            self.outbox.tell(turn.chat, "I am waiting for the admin to approve a step.")
+        if deed.effect not in (Effect.INSIDE, Effect.KEEP):
+            lines.append(await self.personal.warning(f"{deed.target}\n{deed.detail}"))
+        if decision.verdict == "ask":
+            lines.append(
+                f"A lasting approval covers {deed.action} {inline(deed.place + deed.path + '*' * bool(deed.path))}."
+            )
         detail = f"{deed.target}\n\n{deed.detail}".strip() if len(deed.target) > LONGEST_TARGET else deed.detail
-        turn.open_cards += 1
-        try:
-            return await self._cards.ask(Question(turn.person.id, turn.chat, text, detail, vars(deed)))
-        finally:
-            turn.open_cards -= 1
+        return Question(
+            approver.id, chat, "\n".join(filter(None, lines)), detail, vars(deed), CARD_KINDS[decision.verdict]
+        )
+
+    def _record(self, target: str, turn: Turn, decision: Decision) -> None:
+        did = "refused" if decision.verdict == "deny" else "asked about"
+        self.reasons.keep(turn.person, f"I {did} {inline(target)}\n{decision.reason}")
+        self.audit.record("policy", turn.person.id, target=target, turn=turn.id, **vars(decision))

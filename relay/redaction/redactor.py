@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sidecar.scrubber import Scrubber, cut_out
 
-from . import encodings, formats
+from . import assignments, encodings, formats, seed_phrases
 
 # Read backwards from the end of a text: its last word, and before it any wrapped base64 or spaced hex.
 OPEN_RUN = re.compile(rb"\S*+(?:\n\r?[\w+/-]{56,}+|[ :\r\n]{1,3}(?:[0-9a-fA-F]{2})++(?!\w))*+")
@@ -18,14 +18,19 @@ class Redactor:
     def redact(self, text: str, unfinished: bool = False) -> str:
         """With `unfinished`, an ending that more text could turn into a secret is left off."""
         data = self._scrubber.redact(text, unfinished).encode()
-        spans = [*formats.find(data), *encodings.find(data)]
+        spans = [span for kind in (formats, encodings, seed_phrases, assignments) for span in kind.find(data)]
         return cut_out(data[: _settled(data)] if unfinished else data, spans)
 
     def holds_secret(self, text: str) -> bool:
         """Only what is plainly one, since a message that does is refused."""
-        return self._scrubber.redact(text) != text or any(formats.find(text.encode()))
+        return (
+            self._scrubber.redact(text) != text
+            or any(formats.find(text.encode()))
+            or any(seed_phrases.find(text.encode()))
+        )
 
 
 def _settled(data: bytes) -> int:
     run = OPEN_RUN.match(data[::-1])
-    return min(len(data) - (run.end() if run else 0), formats.open_ending(data))
+    cut = min(len(data) - (run.end() if run else 0), formats.open_ending(data))
+    return seed_phrases.open_ending(data[:cut])

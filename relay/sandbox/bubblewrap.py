@@ -12,11 +12,12 @@ from pathlib import Path
 
 import agent_runner
 from agent_runner.channel import LARGEST_FRAME
-from agent_runner.environment import WORKSPACE
-from relay.identity import Tier
+from agent_runner.environment import HOST_FOLDERS, WORKSPACE
+from sidecar import host, rpc
 from sidecar.errors import SetupError
 from sidecar.home import Home
 from sidecar.rpc import Streams
+from sidecar.tiers import Tier
 
 CONFINEMENT = (
     "--unshare-all --unshare-user --disable-userns --uid 1000 --gid 1000 --cap-drop ALL --die-with-parent "
@@ -36,6 +37,7 @@ class Bubblewrap:
         if not (program := shutil.which("bwrap")):
             raise SetupError(f"There is no sandbox to run in. {HOW_TO_GET}")
         self._home, self._python = home, Path(sys.executable).resolve()
+        self.host: rpc.Client | rpc.Local = rpc.Local(host.operations(home))
         self._confined = [program, *CONFINEMENT, *self._mounts()]
 
     def check(self) -> None:
@@ -44,11 +46,15 @@ class Bubblewrap:
             raise SetupError(f"bubblewrap cannot make a sandbox ({result.stderr.strip()}). {HOW_TO_GET}")
 
     @contextlib.asynccontextmanager
-    async def start(self, workspace: str, tier: Tier) -> AsyncIterator[Streams]:
+    async def start(self, workspace: str, tier: Tier, writable: frozenset[str]) -> AsyncIterator[Streams]:
         folder = self._home.folder("workspaces", workspace)
         bind = "--ro-bind" if tier == Tier.READ_ONLY else "--bind"
-        command = [*self._confined, bind, str(folder), WORKSPACE, "--remount-ro", "/", "--chdir", RUNNER]
-        command += [str(self._python), "-S", "-s", "-m", "agent_runner"]
+        command = [*self._confined, bind, str(folder), WORKSPACE]
+        for each in host.read(self._home).folders_of(workspace) if tier == Tier.FULL_ACCESS else ():
+            host.refuse_if_private(path := Path(each.path).resolve(), own_paths(self._home))
+            bind = "--bind-try" if each.name in writable and not each.read_only else "--ro-bind-try"
+            command += [bind, str(path), f"{HOST_FOLDERS}/{each.name}"]
+        command += ["--remount-ro", "/", "--chdir", RUNNER, str(self._python), "-S", "-s", "-m", "agent_runner"]
         ours, theirs = socket.socketpair()
         with theirs:
             process = _spawn(command, theirs.fileno())
@@ -70,16 +76,22 @@ class Bubblewrap:
             mounts.append(str(path))
         for file in OWN_ETC.iterdir():
             mounts += ["--ro-bind", str(file), f"/etc/{file.name}"]
-        for private in self._private():
+        for private in _private(self._home):  # it might lie among the programs, such as under /usr/local
             if any(private.is_relative_to(path) for path in shown):
                 mounts += ["--tmpfs", str(private)] if private.is_dir() else ["--ro-bind", os.devnull, str(private)]
         return mounts
 
-    def _private(self) -> list[Path]:
-        """What of ours might lie among the host's programs, such as under /usr/local."""
-        named = [os.environ.get(f"RELAY_{service}_KEY_FILE") for service in ("VAULT", "TOTP")]
-        paths = [self._home.root, Path(".env"), *(Path(each).expanduser() for each in named if each)]
-        return [path.resolve() for path in paths if path.exists()]
+
+def own_paths(home: Home) -> list[Path]:
+    """What no host folder may overlap: our state and keys, and the code that we run."""
+    code = (sys.prefix, sys.base_prefix, Path(agent_runner.__file__).parents[1])
+    return [*_private(home), *(Path(each).resolve() for each in code)]
+
+
+def _private(home: Home) -> list[Path]:
+    named = [os.environ.get(f"RELAY_{service}_KEY_FILE") for service in ("VAULT", "TOTP")]
+    paths = [home.folder(), Path(".env"), *(Path(each).expanduser() for each in named if each)]
+    return [path.resolve() for path in paths if path.exists()]
 
 
 def _spawn(command: list[str], link: int) -> subprocess.Popen[bytes]:

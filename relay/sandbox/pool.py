@@ -2,28 +2,54 @@
 
 import asyncio
 import contextlib
-import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
 from agent_runner.channel import Stream
-from relay.identity import Person, Tier, Turn
+from relay.identity import Person, Turn
 from relay.policy.marks import Marks, conversation_of
 from relay.settings import Settings
+from sidecar import rpc
+from sidecar.host import Folder
+from sidecar.tiers import Tier
 
 from .occupancy import Occupancy
-from .sandbox import Link, Result, Sandbox
+from .sandbox import Link, Result, Sandbox, Terms
 
-Serve = Callable[[str, Stream], Awaitable[None]]
 EMPTY_SECONDS = 3  # how long to keep a sandbox that holds nothing, where a new one takes no time to start
 
 
 class Backend(Protocol):
     starts_at_once: bool
+    host: rpc.Client | rpc.Local
 
-    def start(self, workspace: str, tier: Tier) -> Link: ...
+    def start(self, workspace: str, tier: Tier, writable: frozenset[str]) -> Link: ...
+
+
+class Gate(Protocol):
+    def authority(self) -> str: ...
+
+    def serve(self, workspace: str, stream: Stream) -> Awaitable[None]: ...
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that a sandbox's mounts depend on. When any of it changes, the sandbox starts again."""
+
+    person: Person
+    folders: tuple[Folder, ...]
+    writable: frozenset[str]
+
+
+@dataclass
+class Running:
+    shape: Shape
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    calls: int = 0
+    used_at: float = 0
 
 
 class Sandboxes:
@@ -31,84 +57,89 @@ class Sandboxes:
         self,
         tasks: asyncio.TaskGroup,
         backend: Backend,
-        serve: Serve,
+        gate: Gate,
         occupancy: Occupancy,
         marks: Marks,
         settings: Settings,
     ) -> None:
-        self._tasks, self._backend, self._serve = tasks, backend, serve
+        self._tasks, self._backend, self._gate = tasks, backend, gate
         self._occupancy, self._marks, self._settings = occupancy, marks, settings
-        self._running: dict[Person, Sandbox] = {}
-        self._used_at: dict[Person, float] = {}
+        self._running: dict[str, Running] = {}
 
     @contextlib.contextmanager
     def lent_to(self, turn: Turn) -> Iterator[None]:
         """If the turn is cut short, all that it started ends with it, unless another turn is at work there."""
+        workspace, cut_short = turn.person.workspace, False
         try:
             yield
         except asyncio.CancelledError:
-            self._leave(turn)
-            self.stop_if_idle(turn.person)
+            cut_short = True
             raise
         finally:
-            self._leave(turn)
+            if self._occupancy.leave(turn) and (running := self._running.get(workspace)):
+                running.used_at = time.monotonic()
+                if running.shape.writable & turn.writable or (cut_short and self._is_idle(workspace)):
+                    running.sandbox.stop()
 
-    async def call(self, turn: Turn, tool: str, arguments: dict[str, Any]) -> Result:
+    async def folders(self, person: Person) -> tuple[Folder, ...]:
+        if person.tier != Tier.FULL_ACCESS:
+            return ()
+        return tuple(Folder(**each) for each in await self._backend.host.call("folders", workspace=person.workspace))
+
+    async def call(self, turn: Turn, tool: str, arguments: dict[str, Any], output: int = 0) -> Result:
         workspace, settings = turn.person.workspace, self._settings
+        running = await self._obtain(Shape(turn.person, await self.folders(turn.person), turn.writable))
         self._occupancy.enter(turn)
         self._marks.carry(conversation_of(turn), workspace)
-        sandbox = await self._sandbox(turn.person)
+        for folder in running.shape.folders:  # anything may lie there, and we cannot tell what a command reads
+            self._marks.add(workspace, f"the host folder {folder.name}")
+        limits = settings.command_timeout_seconds, output or settings.command_output_bytes, settings.workspace_megabytes
+        running.calls += 1
         try:
-            limits = settings.command_timeout_seconds, settings.command_output_bytes
-            return await sandbox.call(tool, arguments, turn, *limits)
+            return await running.sandbox.call(tool, arguments, turn, Terms(*limits, self._gate.authority()))
         finally:
+            running.calls -= 1
             self._marks.carry(workspace, conversation_of(turn))
 
-    def stop(self, person: Person) -> None:
-        if sandbox := self._running.get(person):
-            sandbox.stop()
-
-    def stop_if_idle(self, person: Person) -> None:
-        if self._is_idle(person):
-            self.stop(person)
+    def stop_if_idle(self, workspace: str) -> bool:
+        if (idle := self._is_idle(workspace)) and (running := self._running.get(workspace)):
+            running.sandbox.stop()
+        return idle
 
     def tidy(self, find: Callable[[int], Person | None]) -> None:
         """Stops those that are idle, and those whose person was banned or moved to another tier."""
-        for person, sandbox in self._running.items():
-            patience = EMPTY_SECONDS if sandbox.empty and self._backend.starts_at_once else math.inf
-            idle = self._is_idle(person) and self._idle_seconds(person) > min(
-                patience, self._settings.sandbox_idle_seconds
-            )
-            if idle or find(person.id) != person:
-                self.stop(person)
+        for workspace, running in self._running.items():
+            patience, person = self._settings.sandbox_idle_seconds, running.shape.person
+            if running.sandbox.empty and self._backend.starts_at_once:
+                patience = min(patience, EMPTY_SECONDS)
+            if (self._is_idle(workspace) and time.monotonic() - running.used_at > patience) or find(
+                person.id
+            ) != person:
+                running.sandbox.stop()
 
-    async def _sandbox(self, person: Person) -> Sandbox:
-        while not (sandbox := self._running.get(person)) or sandbox.stopping:
-            in_the_way = [other for other in self._running if other.workspace == person.workspace]
-            if not in_the_way and len(self._running) < self._settings.max_sandboxes:
-                self._running[person] = sandbox = Sandbox()
-                self._tasks.create_task(self._keep(person, sandbox))
-                break
-            longest_idle = sorted(filter(self._is_idle, self._running), key=self._idle_seconds)[-1:]
-            for other in in_the_way or longest_idle:
-                self.stop(other)
+    async def _obtain(self, shape: Shape) -> Running:
+        workspace = shape.person.workspace
+        while True:
+            if running := self._running.get(workspace):
+                if running.shape == shape and not running.sandbox.stopping:
+                    return running
+                if not running.calls:
+                    running.sandbox.stop()
+            elif len(self._running) < self._settings.max_sandboxes:
+                self._running[workspace] = Running(shape)
+                self._tasks.create_task(self._keep(workspace))
+                continue
+            elif idle := [each for name, each in self._running.items() if self._is_idle(name)]:
+                min(idle, key=lambda each: each.used_at).sandbox.stop()
             await asyncio.sleep(0.02)
-        return sandbox
 
-    async def _keep(self, person: Person, sandbox: Sandbox) -> None:
+    async def _keep(self, workspace: str) -> None:
+        running = self._running[workspace]
         try:
-            await sandbox.live(
-                self._backend.start(person.workspace, person.tier), partial(self._serve, person.workspace)
-            )
+            link = self._backend.start(workspace, running.shape.person.tier, running.shape.writable)
+            await running.sandbox.live(link, partial(self._gate.serve, workspace))
         finally:
-            del self._running[person]
+            del self._running[workspace]
 
-    def _leave(self, turn: Turn) -> None:
-        if self._occupancy.leave(turn):
-            self._used_at[turn.person] = time.monotonic()
-
-    def _is_idle(self, person: Person) -> bool:
-        return not self._occupancy.turn_in(person.workspace)
-
-    def _idle_seconds(self, person: Person) -> float:
-        return time.monotonic() - self._used_at.get(person, 0)
+    def _is_idle(self, workspace: str) -> bool:
+        return not self._occupancy.turn_in(workspace)

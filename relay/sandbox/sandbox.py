@@ -6,6 +6,7 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -26,6 +27,14 @@ class Result(BaseModel):
     text: str
     code: int | None  # none if its time ran out
     empty: bool
+
+
+@dataclass(frozen=True)
+class Terms:
+    seconds: float
+    output: int
+    megabytes: int  # of workspace
+    authority: str = ""  # the gate's certificate
 
 
 class Sandbox:
@@ -58,25 +67,25 @@ class Sandbox:
             self._settled.set()
             self._stopping.set()
 
-    async def call(self, tool: str, arguments: dict[str, Any], turn: Turn, seconds: float, limit: int) -> Result:
+    async def call(self, tool: str, arguments: dict[str, Any], turn: Turn, terms: Terms) -> Result:
         await self._settled.wait()
         if not self._channel or self.stopping:
             raise UnreachableError(self._failure)
         try:
             with contextlib.closing(self._channel.open()) as stream:
-                result = await self._in_time(stream, json.dumps([tool, arguments]), turn, seconds, limit)
+                result = await self._in_time(stream, json.dumps([tool, arguments, vars(terms)]), turn, terms)
         except (ConnectionError, TimeoutError, ProtocolError, ValidationError) as error:
             self.stop("The call ran out of time." if isinstance(error, TimeoutError) else "")
             raise UnreachableError(self._failure) from error
         self.empty = result.empty
         return result
 
-    async def _in_time(self, stream: Stream, request: str, turn: Turn, seconds: float, limit: int) -> Result:
-        exchange = asyncio.create_task(_exchange(stream, request, limit))
+    async def _in_time(self, stream: Stream, request: str, turn: Turn, terms: Terms) -> Result:
+        exchange, seconds = asyncio.create_task(_exchange(stream, request, terms.output)), terms.seconds
         try:
             while seconds > 0 and not exchange.done():
                 await asyncio.wait([exchange], timeout=min(TICK, seconds))
-                seconds -= 0 if turn.open_cards else TICK
+                seconds -= 0 if turn.asking.locked() else TICK
             if not exchange.done():
                 stream.end()  # the runner kills the command, and answers with its output so far
             return await asyncio.wait_for(exchange, GRACE_SECONDS)
@@ -99,5 +108,5 @@ async def _exchange(stream: Stream, request: str, limit: int) -> Result:
         if len(reply) > 8 * limit:  # JSON spells a byte in six at most
             raise ProtocolError("a reply past the output cap")
     result = Result.model_validate_json(reply)
-    result.text = result.text[: limit + 200]
+    result.text = result.text[: limit + 500]
     return result

@@ -4,10 +4,11 @@ import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
-from relay.identity import Tier, Turn
+from relay.identity import Turn
 from relay.outbox.outbox import Outbox
 from relay.settings import Settings
 from sidecar.errors import UnreachableError
+from sidecar.tiers import Tier
 
 from .fast_path import is_harmless
 from .observer import Judgement, Observer

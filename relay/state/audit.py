@@ -1,5 +1,10 @@
-"""The record of every verdict, approval and action. An entry commits with the thing that it records."""
+"""The record of every verdict, approval and action. An entry commits with the thing that it records.
 
+It waits in the database only until `chain.py` seals it.
+"""
+
+import asyncio
+import sys
 import time
 from typing import Any
 
@@ -19,6 +24,7 @@ audit = sql.Table(
     sql.Column("details", sql.JSON, nullable=False),
     sqlite_autoincrement=True,
 )
+SEAL_AFTER_SECONDS, SEAL_AFTER_ENTRIES = 600, 5000
 HOST = 0  # in place of a person: the relay itself, or someone at the host's shell
 
 
@@ -30,3 +36,12 @@ class Audit:
         redact = self._redactor.redact
         clean = {name: redact(value) if isinstance(value, str) else value for name, value in details.items()}
         self._database.add(audit, at=time.time(), event=event, person=person, details=clean)
+
+    async def keep_sealing(self) -> None:
+        """In a process of its own, since masking personal data takes much memory and time."""
+        while True:
+            waiting: Any = self._database.run(sql.select(sql.func.count(), sql.func.min(audit.c.at))).one()
+            count, oldest = waiting
+            if count > SEAL_AFTER_ENTRIES or (count and oldest < time.time() - SEAL_AFTER_SECONDS):
+                await (await asyncio.create_subprocess_exec(sys.executable, "-P", "-m", "relay.state.chain")).wait()
+            await asyncio.sleep(60)

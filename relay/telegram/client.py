@@ -5,6 +5,7 @@ from . import lean_import  # noqa: F401
 # isort: split
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,7 +20,7 @@ from sidecar.hosts import parse_url
 
 Json = dict[str, Any]
 Buttons = Sequence[Sequence[tuple[str, str]]]  # rows of label and callback data
-CALL_SECONDS = 30
+CALL_SECONDS, UPLOAD_SECONDS = 30, 600
 WANTED_UPDATES = ["message", "callback_query"]
 NO_PREVIEW = types.LinkPreviewOptions(is_disabled=True)  # Telegram's own fetch would carry data out
 
@@ -50,6 +51,9 @@ class SendMessage(RawResult, methods.SendMessage): ...
 
 
 class SendPhoto(RawResult, methods.SendPhoto): ...
+
+
+class SendDocument(RawResult, methods.SendDocument): ...
 
 
 class EditMessageText(RawResult, methods.EditMessageText): ...
@@ -95,6 +99,10 @@ class Telegram:
         method = SendPhoto(**_to(chat), photo=photo, caption=caption["text"], caption_entities=caption["entities"])
         return int((await self._call(method))["message_id"])
 
+    async def send_file(self, chat: Chat, name: str, content: bytes) -> None:
+        document = types.BufferedInputFile(content, re.sub(r"[^\w .()+-]", "_", name))
+        await self._call(SendDocument(**_to(chat), document=document), UPLOAD_SECONDS)
+
     async def edit(self, chat: int, message: int, text: Json, buttons: Buttons = ()) -> None:
         looks = {"reply_markup": _keyboard(buttons), "link_preview_options": NO_PREVIEW, **text}
         await self._call(EditMessageText(chat_id=chat, message_id=message, **looks))
@@ -124,6 +132,7 @@ class Telegram:
             raise ConflictError(error.message) from None
         except (
             exceptions.TelegramBadRequest,
+            exceptions.TelegramEntityTooLarge,
             exceptions.TelegramForbiddenError,
             exceptions.TelegramNotFound,
         ) as error:

@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("chat", sa.BigInteger(), nullable=False),
         sa.Column("topic", sa.BigInteger(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("lasting", sa.Boolean(), nullable=False),
         sa.Column("expires_at", sa.Float(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=True),
@@ -81,6 +82,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "grants",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("person", sa.BigInteger(), nullable=False),
+        sa.Column("conversation", sa.Integer(), nullable=True),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("effect", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_grants_person", "grants", ["person"])
+    op.create_table(
         "inbox",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("update_id", sa.BigInteger(), nullable=False),
@@ -95,6 +109,14 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_inbox_state", "inbox", ["state"])
+    op.create_table(
+        "known_urls",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", "origin"),
+    )
+    op.create_index("ix_known_urls_seen_at", "known_urls", ["seen_at"])
     op.create_table(
         "marks",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -120,6 +142,7 @@ def upgrade() -> None:
         sa.Column("topic", sa.BigInteger(), nullable=False),
         sa.Column("due", sa.Float(), nullable=False),
         sa.Column("letter", sa.JSON(), nullable=False),
+        sa.Column("file", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_outbox_chat", "outbox", ["chat"])
@@ -130,9 +153,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tag"),
     )
     op.create_table(
-        "wrong_codes",
-        sa.Column("sender", sa.BigInteger(), nullable=False),
-        sa.Column("at", sa.Float(), nullable=False),
+        "wrong_codes", sa.Column("sender", sa.BigInteger(), nullable=False), sa.Column("at", sa.Float(), nullable=False)
     )
     op.create_index("ix_wrong_codes_at", "wrong_codes", ["at"])
     op.create_index("ix_wrong_codes_sender", "wrong_codes", ["sender"])

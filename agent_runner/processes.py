@@ -1,18 +1,25 @@
-"""Runs one command, keeps the two ends of its output, and can end all that it started."""
+"""Runs one tool in a process of its own, keeps the two ends of its output, and can end all that it started."""
 
 import asyncio
 import contextlib
 import fcntl
-import itertools
 import os
+import resource
 import signal
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import NoReturn
 
 from .environment import ENVIRONMENT
 
 TAG = "RELAY_COMMAND"
-RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them, and a child would inherit that
+RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT)  # we ignore them, and a command would inherit that
+
+
+def bash(command: str) -> NoReturn:
+    for number in RESET_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    os.execve("/bin/bash", ["bash", "-c", command], ENVIRONMENT | {TAG: str(os.getpid())})
 
 
 class Output:
@@ -20,13 +27,14 @@ class Output:
 
     def __init__(self, limit: int) -> None:
         self._half, self._total = limit // 2, 0
-        self._head, self._tail = b"", b""
+        self._head, self._tail = bytearray(), bytearray()
 
     def add(self, data: bytes) -> None:
         self._total += len(data)
         room = self._half - len(self._head)
         self._head += data[:room]
-        self._tail = (self._tail + data[room:])[-self._half :]
+        self._tail += data[room:]
+        del self._tail[: -self._half]
 
     def text(self) -> str:
         cut = self._total - len(self._head) - len(self._tail)
@@ -34,37 +42,26 @@ class Output:
         return (self._head + gap.encode() + self._tail).decode(errors="replace")
 
 
-class Shell:
+class Processes:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._exits: dict[int, asyncio.Future[int]] = {}
-        self._numbers = itertools.count()
         self._loop.add_signal_handler(signal.SIGCHLD, self._reap)
 
-    async def run(self, command: str, limit: int, interrupt: Awaitable[object]) -> tuple[str, int | None]:
-        """Returns when bash does, even if it left something running. No exit code means interrupted."""
-        interrupted = asyncio.ensure_future(interrupt)
-        tag, output = str(next(self._numbers)), Output(limit)
+    async def run(
+        self, tool: Callable[[], str], limit: int, largest_file: int, interrupt: Awaitable[object]
+    ) -> tuple[str, int | None]:
+        """Returns when the process does, even if it left others running. No exit code means interrupted."""
+        interrupted, output = asyncio.ensure_future(interrupt), Output(limit)
         pipe, sink = os.pipe()
         os.set_blocking(pipe, False)
         self._loop.add_reader(pipe, self._collect, pipe, output)
         try:
-            pid = os.posix_spawn(  # noqa: ASYNC221
-                "/bin/bash",
-                ["bash", "-c", command],
-                ENVIRONMENT | {TAG: tag},
-                file_actions=[
-                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_DUP2, sink, 1),
-                    (os.POSIX_SPAWN_DUP2, sink, 2),
-                ],
-                setsid=True,
-                setsigdef=RESET_SIGNALS,
-            )
+            pid = os.fork() or _become(tool, sink, largest_file)
             exited = self._exits[pid] = self._loop.create_future()
             await asyncio.wait([exited, interrupted], return_when=asyncio.FIRST_COMPLETED)
             if not exited.done():
-                _kill_tree(pid, tag)
+                _kill_tree(pid)
             self._collect(pipe, output)  # our own end of the pipe is still open, so this cannot close it
             return output.text(), exited.result() if exited.done() else None
         finally:
@@ -89,11 +86,30 @@ class Shell:
                     exited.set_result(code if code >= 0 else 128 - code)
 
 
-def _kill_tree(leader: int, tag: str) -> None:
+def _become(tool: Callable[[], str], sink: int, largest_file: int) -> NoReturn:
+    code = 1
+    try:
+        for number, source in enumerate((os.open(os.devnull, os.O_RDONLY), sink, sink)):
+            os.dup2(source, number)
+        os.setsid()
+        os.nice(10)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+        try:
+            text, code = tool(), 0
+        except (OSError, ValueError) as error:
+            text = str(error)
+        with os.fdopen(sink, "wb") as output:
+            output.write(text.encode(errors="replace"))
+    finally:
+        os._exit(code)
+
+
+def _kill_tree(leader: int) -> None:
     """The command's process group, and whatever left it but still carries the command's tag."""
-    with contextlib.suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
+    for kill in (os.kill, os.killpg):
+        with contextlib.suppress(OSError):
+            kill(leader, signal.SIGKILL)
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if f"{TAG}={tag}".encode() in (process / "environ").read_bytes().split(b"\0"):
+            if f"{TAG}={leader}".encode() in (process / "environ").read_bytes().split(b"\0"):
                 os.kill(int(process.name), signal.SIGKILL)

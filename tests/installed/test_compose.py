@@ -7,10 +7,10 @@ import re
 import pyotp
 import pytest
 
-from .rig.compose import ComposeWorld, docker
-from .rig.model import API_KEY, Step
-from .rig.telegram import TOKEN
-from .rig.world import ADMIN, eventually, open_world
+from ..rig.compose import ComposeWorld, docker
+from ..rig.model import API_KEY, Step
+from ..rig.telegram import TOKEN
+from ..rig.world import ADMIN, eventually, open_world
 
 pytestmark = pytest.mark.timeout(900)
 

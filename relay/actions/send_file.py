@@ -1,0 +1,37 @@
+"""`send_file`. The sandbox reads the file, so no link in a workspace can lead the relay anywhere."""
+
+import binascii
+from pathlib import PurePosixPath
+from typing import Any
+
+from relay.identity import Turn
+from relay.outbox.outbox import Outbox
+from relay.policy.decide import Effect
+from relay.sandbox.pool import Sandboxes
+from sidecar.errors import RefusedError
+from sidecar.tiers import Tier
+
+from .table import Action, Outcome, Parameters
+
+LARGEST = 20 * 10**6
+
+
+class SendFile(Parameters):
+    path: str
+
+
+def actions(sandboxes: Sandboxes, outbox: Outbox) -> list[Action[Any]]:
+    async def send(turn: Turn, given: SendFile) -> Outcome:
+        result = await sandboxes.call(turn, "export", {"path": given.path, "largest": LARGEST}, output=LARGEST * 3 // 2)
+        if result.code != 0:
+            raise RefusedError(result.text[:1000])
+        try:
+            content = binascii.a2b_base64(result.text.partition("\n")[0])
+        except ValueError as error:
+            raise RefusedError("The sandbox did not hand the file over whole.") from error
+        if not content:
+            raise RefusedError("The file is empty, and Telegram takes no empty file.")
+        changed = await outbox.send_file(turn.chat, PurePosixPath(given.path).name, content)
+        return Outcome("Sent, with a secret in it cut out." if changed else "Sent.")
+
+    return [Action("send_file", "Send the user a file.", SendFile, Effect.INSIDE, Tier.READ_ONLY, send)]

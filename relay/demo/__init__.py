@@ -1,1 +1,0 @@
-"""`relayctl demo`: the real relay between a terminal and a scripted model."""

@@ -1,0 +1,87 @@
+"""Asks the policy about a request, and hands a clean one to the vault. Sandboxes and web tools both come this way."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import unquote_plus
+
+import aiohttp
+from multidict import CIMultiDict
+
+from relay.identity import Turn
+from relay.policy.marks import Marks
+from relay.policy.permits import Permits
+from relay.state.audit import Audit
+from sidecar import http
+from sidecar.errors import RefusedError, UnreachableError
+from sidecar.home import Home
+from sidecar.hosts import host_of
+
+from .known_urls import KnownUrls
+from .route import Outgoing, Route, route
+from .services import Services
+
+
+def connect(home: Home) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.UnixConnector(str(home.socket("vault", "proxy")), limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=("Content-Type", "User-Agent", "Accept"),
+        auto_decompress=False,
+        timeout=aiohttp.ClientTimeout(),
+        read_bufsize=http.BUFFER,
+    )
+
+
+@dataclass
+class WayOut:
+    vault: aiohttp.ClientSession
+    services: Services
+    known: KnownUrls
+    permits: Permits
+    marks: Marks
+    audit: Audit
+
+    async def permit(self, turn: Turn, holder: str, request: Outgoing) -> Route:
+        catalogue, known = await self.services.recent(), partial(self.known.origin, turn.person.workspace)
+        try:
+            found = route(request, turn.person, catalogue, known)
+        except RefusedError as error:
+            self.permits.refuse(str(request.url), turn, str(error))
+        await self.permits.obtain(found.deed, turn, holder)
+        return found
+
+    @contextlib.asynccontextmanager
+    async def send(
+        self, turn: Turn, holder: str, request: Outgoing, way: Route
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The reply marks `holder` before anyone can read it."""
+        headers = CIMultiDict(way.headers, **{http.URL_HEADER: str(request.url), http.TIER_HEADER: turn.person.tier})
+        if way.scope:
+            headers[http.OWNER_HEADER] = way.scope.owner
+        if request.body.size:
+            headers["Content-Length"] = str(request.body.size)
+        facts = {"method": request.method, "url": str(request.url), "effect": way.deed.effect, "turn": turn.id}
+        self.audit.record("request", turn.person.id, **facts)
+        body = request.body.chunks() if request.body.size else None
+        try:
+            reply = await self.vault.request(
+                request.method, "http://vault/", headers=headers, data=body, allow_redirects=False
+            )
+        except aiohttp.ClientError as error:
+            raise UnreachableError("The vault service does not answer. `relayctl doctor` says why.") from error
+        async with reply:
+            if http.REFUSAL_HEADER in reply.headers:
+                reason = http.reason_in(await reply.text())
+                if reply.status == http.UNREACHABLE:
+                    raise UnreachableError(reason)
+                self.permits.refuse(str(request.url), turn, reason)
+            self.marks.add(holder, host_of(request.url))
+            yield reply
+
+    def learn(self, turn: Turn, request: Outgoing, way: Route, urls: list[str]) -> None:
+        """Only a plain fetch's reply teaches addresses, since we can see all that it might echo."""
+        if urls and way.deed.only_fetches and not request.body.size:
+            sent = unquote_plus(unquote_plus(" ".join([request.url.raw_path_qs, *way.headers, *way.headers.values()])))
+            self.known.seen(turn.person.workspace, urls, sent.lower())

@@ -1,0 +1,66 @@
+"""Standing approvals: one person, one action, one destination, for a conversation or for good."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sql
+
+from relay.identity import Turn
+from relay.state.database import Database, metadata
+from sidecar.scope import is_under
+
+from .decide import Deed
+
+grants = sql.Table(
+    "grants",
+    metadata,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("person", sql.BigInteger, nullable=False, index=True),
+    sql.Column("conversation", sql.Integer),
+    sql.Column("action", sql.Text, nullable=False),
+    sql.Column("effect", sql.Text, nullable=False),  # so one given before a credential was added does not use it
+    sql.Column("place", sql.Text, nullable=False),
+    sql.Column("path", sql.Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+PATHS = (
+    sql.select(grants.c.path)
+    .filter_by(person=sql.bindparam("who"), action=sql.bindparam("does"), effect=sql.bindparam("kind"))
+    .where(grants.c.place == sql.bindparam("at"))
+    .where(grants.c.conversation.is_(None) | (grants.c.conversation == sql.bindparam("within")))
+)
+
+
+@dataclass(frozen=True)
+class Grant:
+    id: int
+    person: int
+    conversation: int | None
+    action: str
+    effect: str
+    place: str
+    path: str
+
+
+class Grants:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def cover(self, deed: Deed, turn: Turn) -> bool:
+        whose = {"who": turn.person.id, "within": turn.conversation}
+        paths = self._database.run(PATHS, does=deed.action, kind=deed.effect, at=deed.place, **whose).scalars().all()
+        return any(is_under(deed.path, path) for path in paths)
+
+    def add(self, deed: Deed, turn: Turn, for_good: bool) -> None:
+        what = {"action": deed.action, "effect": deed.effect, "place": deed.place, "path": deed.path}
+        self._database.add(grants, person=turn.person.id, conversation=None if for_good else turn.conversation, **what)
+
+    def of(self, person: int | None) -> list[Grant]:
+        """Everyone's, without a person."""
+        wanted = grants.select().where(grants.c.person == person) if person else grants.select()
+        return [Grant(**row._asdict()) for row in self._database.run(wanted)]
+
+    def revoke(self, grant: Grant) -> None:
+        self._database.run(grants.delete().where(grants.c.id == grant.id))
+
+    def end_with(self, conversation: int) -> None:
+        self._database.run(grants.delete().where(grants.c.conversation == conversation))

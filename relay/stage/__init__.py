@@ -1,0 +1,1 @@
+"""The real relay between stand-ins for Telegram and the model: `relayctl demo` and `relayctl verify`."""

@@ -1,0 +1,24 @@
+"""A sandbox that takes too much is stopped, and another chat is answered meanwhile."""
+
+import asyncio
+
+import pytest
+
+from .rig.hogs import HOGS
+
+
+@pytest.mark.parametrize(("command", "said"), HOGS.values(), ids=HOGS)
+async def test_a_hog_is_stopped_and_told_why(relay, command, said):
+    user, other = relay.new_user(), relay.new_user()
+    output, answer = await asyncio.gather(relay.shell(user, command), relay.shell(other, "sleep 0.5; echo fine"))
+    assert said in output and answer == "fine"
+    assert await relay.shell(user, "rm -f fill* hidden/*; echo cleared") == "cleared"
+    assert await relay.shell(user, "echo again > note; cat note") == "again"
+
+
+async def test_a_full_workspace_takes_nothing_more_even_after_a_restart(world):
+    await world.start(workspace_megabytes=5)
+    await world.shell(user := world.new_user(), "mkdir hidden; head -c 3M /dev/zero | tee hidden/a > b; chmod 0 hidden")
+    await world.restart()
+    assert "workspace is full" in await world.use(user, "write", path="more", content="x")
+    assert (await world.shell(user, "cat more")).startswith("cat: more: No such file")

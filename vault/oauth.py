@@ -1,0 +1,52 @@
+"""Keeps OAuth2 access tokens fresh: one refresh however many requests wait, stored before it is used."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+import aiohttp
+
+from sidecar.errors import RefusedError
+from sidecar.hosts import parse_url
+
+from .credential import Credential
+from .dialler import Dialler
+from .keeper import Keeper
+
+FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
+
+
+class Refresher:
+    def __init__(self, keeper: Keeper, dialler: Dialler) -> None:
+        self._keeper, self._dialler = keeper, dialler
+        self._running: dict[str, asyncio.Task[Credential]] = {}
+
+    async def fresh(self, credential: Credential) -> Credential:
+        if time.time() < credential.expires_at:
+            return credential
+        if not (task := self._running.get(credential.name)) or task.done():
+            task = self._running[credential.name] = asyncio.create_task(self._refresh(credential))
+        return await asyncio.shield(task)  # a caller that hangs up must not lose a rotated refresh token
+
+    def expire(self, credential: Credential) -> None:
+        self._keeper.renew(credential, replace(credential, expires_at=0))
+
+    async def _refresh(self, old: Credential) -> Credential:
+        form = {"grant_type": "refresh_token", "refresh_token": old.secret, "client_id": old.label}
+        form |= {"client_secret": old.client_secret} if old.client_secret else {}
+        async with await self._dialler.request("POST", parse_url(old.token_url), None, FORM, form) as reply:
+            try:
+                granted = await reply.json(content_type=None)
+                new = replace(
+                    old,
+                    secret=granted.get("refresh_token") or old.secret,
+                    access_token=str(granted["access_token"]),
+                    expires_at=time.time() + 0.9 * float(granted.get("expires_in") or 3600),
+                )
+            except (aiohttp.ClientError, ValueError, LookupError, TypeError, AttributeError):
+                raise RefusedError(
+                    f"The token server gave no new token for {old.host} (HTTP {reply.status}). "
+                    f"If that lasts, store a new refresh token: `relayctl vault add {old.host} --type oauth2`."
+                ) from None
+        self._keeper.renew(old, new)
+        return new
