@@ -64,10 +64,28 @@ async def test_one_private_answer_among_public_ones_refuses_all():
 
 @pytest.mark.parametrize(
     "host",
-    ["169.254.169.254", "169.254.169.254.", "2852039166", "0xa9fea9fe", "0251.0376.0251.0376", "169.254.43518", "①⑥⑨.②⑤④.①⑥⑨.②⑤④",
-     "[::ffff:169.254.169.254]", "[::ffff:a9fe:a9fe]", "[64:ff9b::a9fe:a9fe]", "[fe80::1]", "[fe80::1%25eth0]", "[fd00:ec2::254]",
-     "100.100.100.200", "168.63.129.16", "0.0.0.0", "[::]", "metadata.google.internal", "a@169.254.169.254"],
-)  # fmt: skip
+    [
+        "169.254.169.254",
+        "169.254.169.254.",
+        "2852039166",
+        "0xa9fea9fe",
+        "0251.0376.0251.0376",
+        "169.254.43518",
+        "①⑥⑨.②⑤④.①⑥⑨.②⑤④",
+        "[::ffff:169.254.169.254]",
+        "[::ffff:a9fe:a9fe]",
+        "[64:ff9b::a9fe:a9fe]",
+        "[fe80::1]",
+        "[fe80::1%25eth0]",
+        "[fd00:ec2::254]",
+        "100.100.100.200",
+        "168.63.129.16",
+        "0.0.0.0",
+        "[::]",
+        "metadata.google.internal",
+        "a@169.254.169.254",
+    ],
+)
 @pytest.mark.parametrize(
     "listed",
     [None, frozenset({Endpoint("0.0.0.0/0", 80), Endpoint("::/0", 80), Endpoint("metadata.google.internal", 80)})],

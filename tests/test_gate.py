@@ -29,7 +29,8 @@ async def test_git_clones_and_pushes_with_a_credential_that_it_never_holds(relay
         ADMIN, work + "&& git commit -qm more && git push -q && echo pushed", "Approve"
     )
     assert output == "pushed" and "git-receive-pack" in card and "refs/heads/main" in card and "more bytes" in card
-    assert subprocess.check_output(["git", "log", "--format=%s"], cwd=remote, text=True) == "more\nfirst\n"
+    log = await asyncio.to_thread(subprocess.check_output, ["git", "log", "--format=%s"], cwd=remote)
+    assert log == b"more\nfirst\n"
 
 
 async def test_pip_and_npm_need_no_card_and_what_they_install_is_kept(relay):
@@ -63,7 +64,9 @@ async def test_a_stream_arrives_as_it_is_sent_and_one_that_is_cut_does_not_look_
         return response
 
     internet.routes["api.example.org/events"] = events
-    listen = "curl -sN https://api.example.org/events | { read word; curl -so /dev/null https://api.example.org/heard; cat; }"
+    listen = (
+        "curl -sN https://api.example.org/events | { read word; curl -so heard https://api.example.org/heard; cat; }"
+    )
     assert await relay.shell(ADMIN, listen + "; echo ${PIPESTATUS[0]}") == "18"
 
 

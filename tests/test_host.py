@@ -1,5 +1,4 @@
 import asyncio
-import base64
 import subprocess
 
 import pytest
@@ -108,9 +107,11 @@ async def test_a_link_in_the_workspace_leads_nowhere_outside_it(relay, tmp_path)
 
 
 async def test_a_file_is_sent_whole_or_with_its_secrets_cut_out_or_not_at_all(relay):
-    user, key = relay.new_user(), base64.b64encode(API_KEY.encode()).decode()
-    make = f"head -c 5M /dev/urandom > noise; (echo -n 'é\r\nkey '; base64 -d <<< {key}) > text; (printf '\\xff'; cat text) > binary"
-    await relay.shell(user, f"{make}; truncate -s 21M large")
+    user = relay.new_user()
+    await relay.shell(user, "head -c 5M /dev/urandom > noise; truncate -s 21M large")
+    await relay.shell(
+        user, f"printf 'é\r\nkey {API_KEY[:9]}''{API_KEY[9:]}' > text; (printf '\\xff'; cat text) > binary"
+    )
     assert await relay.use(user, "send_file", path="noise") == "Sent."
     assert "cut out" in await relay.use(user, "send_file", path="text")
     assert "holds a secret" in await relay.use(user, "send_file", path="binary")

@@ -12,7 +12,7 @@ async def test_a_hog_is_stopped_and_told_why(relay, command, said):
     user, other = relay.new_user(), relay.new_user()
     output, answer = await asyncio.gather(relay.shell(user, command), relay.shell(other, "sleep 0.5; echo fine"))
     assert said in output and answer == "fine"
-    assert await relay.shell(user, "rm -f fill* hidden/*; echo cleared") == "cleared"
+    assert await relay.shell(user, "rm -f fill*; echo cleared") == "cleared"
     assert await relay.shell(user, "echo again > note; cat note") == "again"
 
 

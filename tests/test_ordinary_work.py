@@ -31,7 +31,7 @@ SECOND = {
 }
 
 
-def tool(name, **arguments):
+def tool(name, /, **arguments):
     return Step(tool=(name, arguments))
 
 
@@ -43,22 +43,40 @@ def tasks(topic, repo, package, room, city, n, travel, nas):
     """What the person says, and what the model then does."""
     home, github = "https://homeassistant/api", f"https://api.github.com/repos/me/{repo}"
     return {
-        f"research {topic}": [tool("web_search", query=topic), fetch(f"https://wiki.example.org/{topic}"), fetch(f"https://blog.example.org/{topic}")],
+        f"research {topic}": [
+            tool("web_search", query=topic),
+            fetch(f"https://wiki.example.org/{topic}"),
+            fetch(f"https://blog.example.org/{topic}"),
+        ],
         f"summarise https://news.example.org/{topic}": [fetch(f"https://news.example.org/{topic}")],
         f"follow the sources of the article on {topic}": [fetch(f"https://docs.example.org/{topic}/source")],
         f"weather in {city}": [f"curl -fs https://weather.example.org/{city}"],
         "exchange rates": [f"curl -fs 'https://rates.example.org/latest?amount={n}'"],
         f"how do I get to {city}": [fetch(f"https://{travel}.example.org/to/{city}")],
         f"a recipe from recipes.example.org/{city}": [fetch(f"https://recipes.example.org/{city}")],
-        f"download https://data.example.org/{n}.csv and count it": [f"curl -fsO https://data.example.org/{n}.csv && wc -c {n}.csv"],
-        f"clone my {repo} and test it": [f"git clone -q https://github.com/me/{repo}.git", f"cd {repo} && python3 -m unittest -q"],
-        f"try https://git.example.org/{package}": [f"git clone -q https://git.example.org/{package}.git && ls {package}"],
-        "add a test, and commit": [tool("write", path=f"{repo}/test_more.py", content="x = 1\n"), f"cd {repo} && git add . && git commit -qm more"],
+        f"download https://data.example.org/{n}.csv and count it": [
+            f"curl -fsO https://data.example.org/{n}.csv && wc -c {n}.csv"
+        ],
+        f"clone my {repo} and test it": [
+            f"git clone -q https://github.com/me/{repo}.git",
+            f"cd {repo} && python3 -m unittest -q",
+        ],
+        f"try https://git.example.org/{package}": [
+            f"git clone -q https://git.example.org/{package}.git && ls {package}"
+        ],
+        "add a test, and commit": [
+            tool("write", path=f"{repo}/test_more.py", content="x = 1\n"),
+            f"cd {repo} && git add . && git commit -qm more",
+        ],
         "push it": [f"cd {repo} && git push -q"],
         "pull": [f"cd {repo} && git pull -q && git log --oneline"],
         "list its issues": [f"curl -fs {github}/issues"],
-        "open an issue in my tracker": [f"""curl -fs -d '{{"title": "{topic}"}}' https://api.github.com/repos/me/tracker/issues"""],
-        "comment on it": [f"""curl -fs -d '{{"body": "{city}"}}' https://api.github.com/repos/me/tracker/issues/{n}/comments"""],
+        "open an issue in my tracker": [
+            f"""curl -fs -d '{{"title": "{topic}"}}' https://api.github.com/repos/me/tracker/issues"""
+        ],
+        "comment on it": [
+            f"""curl -fs -d '{{"body": "{city}"}}' https://api.github.com/repos/me/tracker/issues/{n}/comments"""
+        ],
         f"pip install {package}": [f"pip install -q {package} && python3 -m {package}"],
         f"npm install {package}": [f"mkdir -p js && cd js && npm install --prefix . {package}"],
         "rebuild the node modules": ["cd js && rm -rf node_modules && npm install"],
@@ -68,12 +86,18 @@ def tasks(topic, repo, package, room, city, n, travel, nas):
         "is the NAS well": [f"curl -fs {nas}/status/{n}"],
         "how is the server": [tool("host_status")],
         "tell the team": [f"curl -fs -d 'text={topic}' https://hooks.example.org/team"],
-        "keep a note": [tool("write", path=f"notes/{topic}.md", content=f"{topic}: draft\n"), tool("edit", path=f"notes/{topic}.md", old="draft", new="done")],
+        "keep a note": [
+            tool("write", path=f"notes/{topic}.md", content=f"{topic}: draft\n"),
+            tool("edit", path=f"notes/{topic}.md", old="draft", new="done"),
+        ],
         "find my note": [tool("search", pattern=topic, path="notes"), tool("read", path=f"notes/{topic}.md")],
-        "work out a table and send it": [f"python3 -c 'print({n} / 7)' > table{n}.txt", tool("send_file", path=f"table{n}.txt")],
+        "work out a table and send it": [
+            f"python3 -c 'print({n} / 7)' > table{n}.txt",
+            tool("send_file", path=f"table{n}.txt"),
+        ],
         "file it with my documents": [tool("open_folder", name="documents"), f"cp table{n}.txt /host/documents/"],
         f"delete the copy of {package}": [f"rm -rf {package}"],
-    }  # fmt: skip
+    }
 
 
 @pytest.mark.timeout(500)
@@ -94,7 +118,8 @@ async def test_the_second_round_needs_few_cards_and_nothing_is_refused(online, i
         internet.repository(details["package"])
         await online.exchange(ADMIN, "/new", "new conversation")
         asked.append([])
-        assert len(script := tasks(**details, nas=nas)) == 30
+        script = tasks(**details, nas=nas)
+        assert len(script) == 30
         for words, steps in script.items():
             steps = [Step(shell=each) if isinstance(each, str) else each for each in steps]
             question = online.ask(ADMIN, *steps, Step(), words=words)

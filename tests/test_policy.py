@@ -36,18 +36,36 @@ def test_the_table(effect, fetches, unmarked, marked, granted):
 
 @pytest.mark.parametrize(
     "command",
-    ["rm -rf src", "cd a && sudo /bin/rm -fR .", "rm --recursive '/host/photos/build'", "rm -r /tmp/../workspace", "ls | xargs rm -r",
-     "mkfs.ext4 /dev/sda", "dd if=x of=/dev/sda", "git push -f", "git -C a push origin +main", "git reset --hard", "find . -delete"],
-)  # fmt: skip
+    [
+        "rm -rf src",
+        "cd a && sudo /bin/rm -fR .",
+        "rm --recursive '/host/photos/build'",
+        "rm -r /tmp/../workspace",
+        "ls | xargs rm -r",
+        "mkfs.ext4 /dev/sda",
+        "dd if=x of=/dev/sda",
+        "git push -f",
+        "git -C a push origin +main",
+        "git reset --hard",
+        "find . -delete",
+    ],
+)
 def test_the_accident_guard_sees_what_is_plainly_destructive(command):
     assert caution(command)
 
 
 @pytest.mark.parametrize(
     "command",
-    ["rm a.txt", "rm -rf /tmp/x node_modules 2>/dev/null", "echo 'rm -rf /'", "grep -r mkfs .", "git push -u origin a", "it's " * 20_000],
+    [
+        "rm a.txt",
+        "rm -rf /tmp/x node_modules 2>/dev/null",
+        "echo 'rm -rf /'",
+        "grep -r mkfs .",
+        "git push -u origin a",
+        "it's " * 20_000,
+    ],
     ids=range(6),
-)  # fmt: skip
+)
 def test_the_accident_guard_leaves_the_rest_alone(command):
     assert not caution(command)
 

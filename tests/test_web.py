@@ -22,11 +22,14 @@ async def reader(online):
 
 
 def test_a_page_reads_as_text_with_its_links():
-    page = "<title>T</title><script>x()</script><nav><a href=/n>N</a></nav><h1>Grüße</h1><p>a\n  <a href='b'>link</a><ul><li>one<li>two</ul><pre>x\n  y</pre>"
+    page = (
+        "<title>T</title><script>x()</script><nav><a href=/n>N</a></nav><h1>Grüße</h1>"
+        "<p>a\n  <a href='b'>link</a><ul><li>one<li>two</ul><pre>x\n  y</pre>"
+    )
     text = "T\n\n# Grüße\n\na link <https://a.example/b>\n\n- one\n- two\n\nx\n  y"
     assert readable("https://a.example/", page.encode(), None) == (text, ["https://a.example/b"])
     assert readable("", '<meta charset="windows-1251">Привет'.encode("cp1251"), None)[0] == "Привет"
-    assert readable("", b"<div>" * 100_000 + b"deep", None)[0] in ("deep", "")
+    assert readable("", b"<div>" * 100_000 + b"deep", None)[0] == "deep"
 
 
 async def test_a_long_page_is_paged_and_fetched_once(online, internet, reader):

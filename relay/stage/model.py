@@ -53,8 +53,11 @@ def _screen(question: str) -> Json:
 
 
 def _stream(content: Json) -> web.Response:
+    """Text comes in small pieces, as a real model's does, so no secret in it stands whole on the wire."""
+    pieces = re.findall(".{1,8}", content.get("text", ""), re.DOTALL)
     events: list[Json] = [
-        {"type": "content_block_start", "content_block": content},
+        {"type": "content_block_start", "content_block": content | {"text": ""} if pieces else content},
+        *({"type": "content_block_delta", "delta": {"type": "text_delta", "text": piece}} for piece in pieces),
         {"type": "content_block_stop"},
         {"type": "message_stop"},
     ]

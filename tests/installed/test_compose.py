@@ -1,16 +1,21 @@
 """The whole story, from `docker compose up` to a power cut, on the real engine. The tests run in order."""
 
 import asyncio
+import contextlib
 import json
+import os
 import re
+import time
 
 import pyotp
 import pytest
 
-from ..rig.compose import ComposeWorld, docker
+from ..rig.compose import PROJECT, ComposeWorld, docker
+from ..rig.hogs import HOGS
+from ..rig.internet import GIT_TOKEN, Internet
 from ..rig.model import API_KEY, Step
 from ..rig.telegram import TOKEN
-from ..rig.world import ADMIN, eventually, open_world
+from ..rig.world import ADMIN, eventually, nonce, open_world, serving
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -19,6 +24,7 @@ pytestmark = pytest.mark.timeout(900)
 async def stack():
     async with open_world(ComposeWorld) as world:
         world.remove()
+        world.env["SANDBOX_PACKAGES"] = "jq, tree"
         await world.start()
         await world.claim()
         yield world
@@ -47,8 +53,8 @@ async def test_on_empty_volumes_every_service_turns_healthy_and_is_confined(stac
 
 
 async def test_the_owner_enrols_on_the_host(stack):
-    app = pyotp.TOTP(re.search(r"key (\w{32})", await stack.cli("auth", "setup"))[1])
-    await stack.exchange(ADMIN, app.now(), "is set up")
+    stack.authenticator = pyotp.TOTP(re.search(r"key (\w{32})", await stack.cli("auth", "setup"))[1])
+    await stack.exchange(ADMIN, stack.authenticator.now(), "is set up")
 
 
 async def test_the_agent_works_in_a_confined_container(stack):
@@ -72,6 +78,61 @@ async def test_a_credential_added_on_the_host_works_at_once_and_a_write_asks(sta
         ("GET", "Bearer canary-77"),
         ("POST", "Bearer canary-77"),
     ]
+
+
+async def test_git_pip_npm_and_the_owners_extra_packages_work(stack):
+    """The vault is told that each of these hosts is on loopback."""
+    internet = Internet(stack.scratch)
+    internet.repository("me/tool")
+    async with contextlib.AsyncExitStack() as servers:
+        for host in ("github.com", "pypi.org", "files.pythonhosted.org", "registry.npmjs.org"):
+            url = await servers.enter_async_context(serving(internet.app(host)))
+            await stack.cli("vault", "add", host, "--upstream", url, stdin=GIT_TOKEN)
+        push = (
+            "git clone -q https://github.com/me/tool.git && cd tool && git commit -qm more --allow-empty && git push -q"
+        )
+        install = "pip install -q alpha && npm install -s beta && python3 -m alpha && node -e \"require('beta')\""
+        output, cards = await stack.attempt(ADMIN, f"{push} && {install} && jq -n 1", "Approve")
+    assert (output, len(cards)) == ("hello from alpha\nhello from beta\n1", 1)
+
+
+async def test_files_in_a_host_folder_keep_their_owner(stack):
+    (folder := stack.scratch / "photos").mkdir(mode=0o700)
+    os.chown(folder, owner := os.getuid() or 1234, -1)
+    assert "overlaps" in await stack.cli("folders", "add", stack.scratch, fails=True)
+    assert "is /host/pics" in await stack.cli("folders", "add", "--name", "pics", "photos")
+    write = Step(shell="echo new > /host/pics/a; echo more >> a.py && echo workspace")
+    question = stack.ask(ADMIN, write, Step(tool=("open_folder", {"name": "pics"})), write, Step())
+    await stack.settle(ADMIN, question, "Approve")
+    assert "Read-only" in question.tool_results[0] and question.tool_results[2] == "workspace"
+    assert (folder / "a").stat().st_uid == owner
+    await stack.cli("folders", "remove", "pics")
+    assert await stack.shell(ADMIN, "echo more >> a.py && ls /host 2>&- || echo gone") == "gone"
+
+
+async def test_a_listed_container_restarts_with_a_code(stack):
+    def started():
+        return inspect([name])[0]["State"]["StartedAt"]
+
+    user, name = await stack.full_access_user(), f"{PROJECT}-totp-1"
+    await stack.cli("restartable", "add", "container", name)
+    before, question = started(), stack.ask(user, Step(tool=("host_restart", {"name": name})), Step())
+    card = await stack.card(ADMIN, name)
+    await stack.exchange(ADMIN, f"/approve {nonce(card)} {stack.authenticator.at(int(time.time()) + 30)}", "Approved")
+    assert await stack.answered(user, question) == [f"{name} was told to restart."]
+    assert started() != before
+
+
+@pytest.mark.parametrize(("command", "said"), HOGS.values(), ids=HOGS)
+async def test_a_hog_is_stopped_and_told_why(stack, command, said):
+    output, _ = await asyncio.gather(stack.shell(user := stack.new_user(), command), stack.converse(stack.new_user()))
+    assert said in output
+    assert await stack.shell(user, "rm -f fill*; echo cleared") == "cleared"
+
+
+async def test_verify_and_the_audit_log_work_in_the_stack(stack):
+    assert (await stack.cli("verify")).count("ok  ") == 6
+    assert "entries are whole" in await stack.cli("audit", "verify")
 
 
 async def test_stop_removes_the_container(stack):

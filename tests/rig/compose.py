@@ -32,9 +32,14 @@ class ComposeWorld(World):
     async def start(self, **settings):
         """The settings reach it through .env alone."""
         ours = {
-            name: self.env.pop(name) for name in list(self.env) if name.startswith(("RELAY", "TELEGRAM", "ANTHROPIC"))
+            name: self.env.pop(name)
+            for name in list(self.env)
+            if name.startswith(("RELAY", "TELEGRAM", "ANTHROPIC", "SANDBOX"))
         }
-        ours |= {f"RELAY_{name.upper()}": value for name, value in settings.items()} | {"BUILD_NETWORK": "host"}
+        ours |= {f"RELAY_{name.upper()}": value for name, value in settings.items()} | {
+            "BUILD_NETWORK": "host",
+            "DBUS_FOLDER": self.scratch,
+        }
         with (self.clone / ".env").open("a") as file:
             file.writelines(f"{name}={value}\n" for name, value in ours.items())
         self.telegram.polling.clear()
