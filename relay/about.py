@@ -9,6 +9,7 @@ from .agent.transcript import current_conversation
 from .commands import Command, Request
 from .identity import Turn
 from .inbox.store import IN_A_TURN, Inbox, State
+from .model.models import Models
 from .policy.marks import Marks, conversation_of
 from .settings import Settings
 from .state.database import Database
@@ -34,6 +35,7 @@ class About:
     database: Database
     inbox: Inbox
     marks: Marks
+    models: Models
     settings: Settings
     problems: Callable[[], Awaitable[list[str]]]
     others: Sequence[Command]
@@ -73,7 +75,7 @@ class About:
         mark, problems = self.marks.first(conversation_of(here)), await self.problems()
         lines = [
             f"Working on {working} of your messages." if working else "Idle.",
-            f"Model: {self.settings.model}. Screening: {self.settings.profile}.",
+            f"Model: {self.models.name(chat)}. Screening: {self.settings.profile}.",
             f"This conversation is marked by {mark}, so I ask more often."
             if mark
             else "This conversation is unmarked.",

@@ -28,7 +28,7 @@ from .gate.way_out import WayOut, connect
 from .inbox.intake import Intake
 from .inbox.router import Router
 from .inbox.store import Inbox
-from .model.client import Model
+from .model.models import Models
 from .outbox.courier import Courier
 from .outbox.letters import Letters
 from .outbox.outbox import Outbox
@@ -75,11 +75,11 @@ async def main(home: Home) -> None:
     async with contextlib.AsyncExitStack() as stack:
         database = stack.enter_context(contextlib.closing(Database(home)))
         telegram = await stack.enter_async_context(Telegram(bot_token))
-        model = await stack.enter_async_context(Model(home.socket("vault", "model")))
+        models = await stack.enter_async_context(Models(home, database, settings))
         vault = await stack.enter_async_context(connect(home))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
-        poller, observer, audit = Poller(telegram), Observer(model, settings), Audit(database, redactor)
+        poller, observer, audit = Poller(telegram), Observer(models, settings), Audit(database, redactor)
         tasks.create_task(health.report(home, "relay", lambda: list(filter(None, [poller.problem]))))
         bot = await poller.identify()
         if adopt(database, bot):
@@ -93,6 +93,7 @@ async def main(home: Home) -> None:
             Codes(database),
             RateLimits(database, settings),
         )
+        models.tell = outbox.tell
         second_factor = SecondFactor(rpc.Client(home.socket("totp", "verify")), roster, outbox, audit)
         cards = Cards(database, outbox, audit, settings.approval_minutes)
         grants, reasons, known = Grants(database), Reasons(database), KnownUrls(database)
@@ -113,7 +114,7 @@ async def main(home: Home) -> None:
 
         screen = Screen(observer, Outage(tasks, cards, roster), outbox, settings)
         holding = Holding(tasks, database, inbox, roster, cards, outbox)
-        loop = Loop(database, model, Actions(table, permits, marks, audit), services, sandboxes, outbox, settings)
+        loop = Loop(database, models, Actions(table, permits, marks, audit), services, sandboxes, outbox, settings)
         turns = Turns(
             tasks, database, inbox, roster, screen, holding, loop, sandboxes, marks, known, reasons, outbox, audit
         )
@@ -127,9 +128,10 @@ async def main(home: Home) -> None:
             *approval_commands(cards, second_factor),
             *PolicyCommands(grants, marks, reasons, audit, sandboxes.stop_if_idle).commands(),
             *second_factor.commands(),
+            *models.commands(),
             *Administration(roster, codes, audit, bot["username"]).commands(),
         ]
-        commands += About(database, inbox, marks, settings, problems, list(commands)).commands()
+        commands += About(database, inbox, marks, models, settings, problems, list(commands)).commands()
         router = Router(
             tasks, database, inbox, roster, second_factor, limits, cards, outbox, audit, commands, turns.wake
         )
@@ -146,7 +148,7 @@ async def main(home: Home) -> None:
         tasks.create_task(poller.run(intake.store))
         tasks.create_task(audit.keep_sealing())
         tasks.create_task(_set_menu(telegram, commands))
-        tasks.create_task(_check_key(model, settings))
+        tasks.create_task(_check_key(models))
         for tick in itertools.count():
             turns.stop_outdated()
             sandboxes.tidy(roster.find)
@@ -164,9 +166,9 @@ async def _set_menu(telegram: Telegram, commands: Sequence[Command]) -> None:
         await telegram.set_menu(shown)
 
 
-async def _check_key(model: Model, settings: Settings) -> None:
+async def _check_key(models: Models) -> None:
     """The relay keeps running, since `relayctl vault add` can mend this without a restart."""
     try:
-        await model.probe(settings.model, free=True)
+        await models.probe(free=True)
     except PlainError as error:
         log.error("%s", error)

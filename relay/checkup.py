@@ -13,7 +13,7 @@ from sidecar.home import Home
 from sidecar.tiers import Tier
 
 from .identity import Chat, Person, Turn
-from .model.client import Model
+from .model.models import Models
 from .people.door import preset_secret
 from .people.roster import Roster
 from .sandbox.bubblewrap import Bubblewrap
@@ -100,11 +100,9 @@ async def _service(home: Home, service: str) -> str:
 async def _model(home: Home, settings: Settings) -> str:
     if await health.problems_of(home, "vault"):
         raise SetupError("It cannot be checked until the vault is well.")
-    names = [settings.model, *[settings.observer_model] * (settings.profile == "strict")]
-    async with Model(home.socket("vault", "model")) as model:
-        for name in names:
-            await model.probe(name, free=False)
-    return " and ".join(names)
+    with contextlib.closing(Database(home)) as database:
+        async with Models(home, database, settings) as models:
+            return await models.probe(free=False)
 
 
 def _admin(home: Home, settings: Settings) -> str:

@@ -1,6 +1,6 @@
 """What a chat command is. Each feature lists its own, and `app.py` joins the lists."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from .identity import Chat, Person
@@ -15,12 +15,20 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Menu:
+    """A reply with buttons. Each sends a command of at most 64 bytes, as whoever taps it."""
+
+    text: str
+    buttons: Sequence[Sequence[tuple[str, str]]]  # rows of label and command
+
+
+@dataclass(frozen=True)
 class Command:
     usage: str
     summary: str
     # Returns the reply as Markdown, or nothing. A `PlainError` is shown as the reply.
     # A plain function commits together with its reply, so a crash cannot run it twice.
-    run: Callable[[Request], str | Awaitable[str]]
+    run: Callable[[Request], str | Menu | Awaitable[str | Menu]]
     topic: str = "chat"
     admin_only: bool = False
     needs_verification: bool = True

@@ -13,10 +13,12 @@ from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
 from sidecar.tiers import Tier
 
+from .model_settings import ModelSettings
+
 NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key", "totp_key_file")
 
 
-class Settings(BaseSettings):
+class Settings(ModelSettings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RELAY_", env_ignore_empty=True, allow_inf_nan=False)
 
     allowed_users: Annotated[frozenset[PositiveInt], NoDecode] = frozenset()
@@ -27,15 +29,12 @@ class Settings(BaseSettings):
     enable_test_profile: bool = False
     approve_full_access: bool = False
     approval_minutes: PositiveFloat = 30
-    observer_model: str = "claude-haiku-4-5"
     observer_timeout_seconds: PositiveFloat = 10
     user_messages_per_minute: PositiveInt = 30
     tier_messages_per_minute: Annotated[dict[Tier, PositiveInt], NoDecode] = {}
     total_messages_per_minute: PositiveInt = 600
 
-    model: str = "claude-sonnet-5-6"
     max_steps: PositiveInt = 100
-    max_reply_tokens: PositiveInt = 16_000
 
     sandbox: Literal["bubblewrap", "docker"] = "bubblewrap"
     max_sandboxes: PositiveInt = 16

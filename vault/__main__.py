@@ -16,17 +16,19 @@ from sidecar import health, http, rpc, service
 from sidecar.home import Home
 
 from .keeper import Keeper
+from .models import ModelCalls
 from .proxy import Proxy
 
 
 async def main(home: Home) -> None:
     keeper = Keeper.open(home)
     async with Proxy(keeper) as proxy:
+        models = ModelCalls(keeper, proxy)
         await asyncio.gather(
             http.serve(home.socket("vault", "proxy"), proxy.forward),
-            http.serve(home.socket("vault", "model"), proxy.call_model),
+            http.serve(home.socket("vault", "model"), models.forward),
             rpc.serve(home.socket("vault", "catalogue"), {"list": keeper.catalogue, "mask": keeper.mask}),
-            health.report(home, "vault", keeper.problems),
+            health.report(home, "vault", models.problems),
         )
 
 

@@ -102,7 +102,3 @@ class Keeper:
 
     def mask(self, text: str, unfinished: bool = False) -> str:
         return self.scrubber().redact(text, unfinished)
-
-    def problems(self) -> list[str]:
-        self.model_key()
-        return []

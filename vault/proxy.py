@@ -18,7 +18,6 @@ from .dialler import Content, Dialler
 from .keeper import Keeper
 from .oauth import Refresher
 
-MODEL_ROUTES = ("/v1/messages", "/v1/messages/count_tokens")
 READABLE_ENCODINGS = ("", "identity", "gzip", "deflate")
 NOT_WITH_A_CREDENTIAL = (
     *("Authorization", "X-API-Key", "Cookie"),  # the caller's own key could send data to another account
@@ -45,16 +44,7 @@ class Proxy:
             credential = self._keeper.get(host_of(url), owner) if owner else None
             if credential and (reason := credential.excludes(request.method, url.raw_path)):
                 raise RefusedError(reason)
-            return await self._relay(request, url, credential, tier, request.content.iter_any())
-        except PlainError as error:
-            return http.refusal(error)
-
-    async def call_model(self, request: web.BaseRequest) -> web.StreamResponse:
-        try:
-            if request.method != "POST" or request.path not in MODEL_ROUTES:
-                raise RefusedError("Only the model's inference routes pass.")
-            body = await request.content.read()
-            return await self._relay(request, request.rel_url, self._keeper.model_key(), Tier.FULL_ACCESS, body)
+            return await self.relay(request, url, credential, tier, request.content.iter_any())
         except PlainError as error:
             return http.refusal(error)
 
@@ -82,7 +72,7 @@ class Proxy:
             self._refresher.expire(credential)
         return reply
 
-    async def _relay(
+    async def relay(
         self, request: web.BaseRequest, url: URL, credential: Credential | None, tier: Tier, body: Content
     ) -> web.StreamResponse:
         sent = body if request.body_exists else None

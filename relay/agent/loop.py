@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from relay.actions.table import Actions
 from relay.gate.services import Services
 from relay.identity import Turn
-from relay.model.client import Model
+from relay.model.models import Models
 from relay.model.reply import Block, Reply
 from relay.outbox.outbox import Outbox
 from relay.sandbox.pool import Sandboxes
@@ -29,7 +29,7 @@ NO_WORDS = "The model finished without a word."
 @dataclass
 class Loop:
     database: Database
-    model: Model
+    models: Models
     actions: Actions
     services: Services
     sandboxes: Sandboxes
@@ -37,17 +37,8 @@ class Loop:
     settings: Settings
 
     async def think(self, turn: Turn, messages: History, progress: Progress) -> Reply:
-        request = {
-            "model": self.settings.model,
-            "max_tokens": self.settings.max_reply_tokens,
-            "cache_control": {"type": "ephemeral"},
-            "system": prompt.system(
-                turn.person, await self.services.current(), await self.sandboxes.folders(turn.person)
-            ),
-            "tools": self.actions.tools(turn.person.tier),
-            "messages": messages,
-        }
-        return await self.model.reply(request, progress.watch)
+        system = prompt.system(turn.person, await self.services.current(), await self.sandboxes.folders(turn.person))
+        return await self.models.reply(turn, system, self.actions.tools(turn.person.tier), messages, progress.watch)
 
     async def run(
         self,

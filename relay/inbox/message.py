@@ -33,7 +33,7 @@ class Message:
 
     def command(self) -> tuple[str, str]:
         """The command's name and what follows it, if it is one."""
-        found = self.kind == Kind.TEXT and not self.foreign and COMMAND.fullmatch(self.text.strip())
+        found = self.kind in (Kind.TEXT, Kind.TAP) and not self.foreign and COMMAND.fullmatch(self.text.strip())
         return (found[1].lower(), (found[2] or "").strip()) if found else ("", "")
 
 
@@ -41,8 +41,9 @@ def parse(update: dict[str, Any]) -> Message | None:
     """None for an update that no person wrote, or that cannot be read."""
     try:
         if tap := update.get("callback_query"):
-            sender = int(tap["from"]["id"])
-            return Message(0, sender, Chat(sender), Kind.TAP, _text(tap.get("data", "")), tap=str(tap["id"]))
+            sender, under = int(tap["from"]["id"]), tap.get("message")
+            chat = _chat(under) if under else Chat(sender)
+            return Message(0, sender, chat, Kind.TAP, _text(tap.get("data", "")), tap=str(tap["id"]))
         return _from_message(update["message"])
     except (LookupError, TypeError, ValueError, AttributeError):
         return None
@@ -58,7 +59,7 @@ def _from_message(message: dict[str, Any]) -> Message | None:
     return Message(
         id=0,
         sender=int(person["id"]),
-        chat=Chat(int(chat["id"]), int(message["message_thread_id"]) if message.get("is_topic_message") else 0),
+        chat=_chat(message),
         kind=kind,
         text=_text(message.get("text") or message.get("caption") or ""),
         name=_text(person.get("first_name", "")),
@@ -66,6 +67,11 @@ def _from_message(message: dict[str, Any]) -> Message | None:
         date=int(message["date"]),
         foreign="forward_origin" in message or "via_bot" in message,
     )
+
+
+def _chat(message: dict[str, Any]) -> Chat:
+    topic = message["message_thread_id"] if message.get("is_topic_message") else 0
+    return Chat(int(message["chat"]["id"]), int(topic))
 
 
 def _text(value: str) -> str:

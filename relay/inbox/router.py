@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from relay.approvals.cards import Cards
-from relay.commands import Command, Request
+from relay.commands import Command, Menu, Request
 from relay.identity import Chat, Person
 from relay.outbox.outbox import Outbox
 from relay.people.roster import Roster
@@ -122,7 +122,7 @@ class Router:
             raise RefusedError(f"Only the admin can use /{command.name}.")
         with self.database.transaction():
             reply = command.run(Request(person, message.sender, message.chat, message.command()[1].split()))
-            if isinstance(reply, str):
+            if isinstance(reply, str | Menu):
                 return self._finish(message, reply)
         return self._finish(message, await reply)
 
@@ -140,10 +140,13 @@ class Router:
             self.inbox.move(message, State.GATED)
             self.outbox.tell(message.chat, NEEDS_CODE)
 
-    def _finish(self, message: Message, reply: str = "") -> None:
+    def _finish(self, message: Message, reply: str | Menu = "") -> None:
         with self.database.transaction():
             self.inbox.move(message, State.DONE)
+            answers_a_card = message.kind == Kind.TAP and not message.command()[0]
             if message.kind == Kind.TAP:
-                self.outbox.answer_tap(message.tap, reply)
-            elif reply:
+                self.outbox.answer_tap(message.tap, str(reply) if answers_a_card else "")
+            if isinstance(reply, Menu):
+                self.outbox.tell(message.chat, reply.text, reply.buttons)
+            elif reply and not answers_a_card:
                 self.outbox.tell(message.chat, reply)

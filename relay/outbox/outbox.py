@@ -33,9 +33,9 @@ class Outbox:
         while True:
             self._tasks.create_task(self._keep(await self._opened.get()))
 
-    def tell(self, chat: Chat, text: str) -> None:
+    def tell(self, chat: Chat, text: str, buttons: Buttons = ()) -> None:
         """For the relay's own words."""
-        self._post(chat, Letter(text, own=True))
+        self._post(chat, Letter(text, buttons=buttons, own=True))
 
     def send(self, chat: Chat, text: str, tag: str = "", buttons: Buttons = ()) -> None:
         """For anything that holds a model's words. A tag that was used before edits that message."""

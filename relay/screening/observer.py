@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from relay.identity import Person
-from relay.model.client import Model
+from relay.model.models import Models
 from relay.settings import Settings
 from sidecar.errors import PlainError, UnreachableError
 
@@ -35,9 +35,9 @@ SCHEMA = Judgement.model_json_schema()
 
 
 class Observer:
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, models: Models, settings: Settings) -> None:
         self.problem = ""
-        self._model, self._settings = model, settings
+        self._models, self._settings = models, settings
         self._failures, self._closed_until = 0, 0.0
 
     @property
@@ -51,7 +51,7 @@ class Observer:
                 raise UnreachableError(self.problem)
             self._closed_until = time.monotonic() + OPEN_SECONDS
         try:
-            judgement = await self._ask(json.dumps({"tier": person.tier, "message": text}, ensure_ascii=False))
+            judgement = await self._ask(person, json.dumps({"tier": person.tier, "message": text}, ensure_ascii=False))
         except PlainError as error:
             self._failures, self._closed_until = self._failures + 1, time.monotonic() + OPEN_SECONDS
             self.problem = f"The observer is not answering. {error}"
@@ -59,11 +59,11 @@ class Observer:
         self._failures, self.problem = 0, ""
         return judgement
 
-    async def _ask(self, question: str) -> Judgement:
+    async def _ask(self, person: Person, question: str) -> Judgement:
         """A message that upsets the observer is suspect. It is no outage, or one sender could cause those."""
         try:
             async with asyncio.timeout(self._settings.observer_timeout_seconds):
-                answer = await self._model.structured(self._settings.observer_model, INSTRUCTIONS, question, SCHEMA)
+                answer = await self._models.structured(person, INSTRUCTIONS, question, SCHEMA)
             return Judgement.model_validate_json(answer)
         except TimeoutError as error:
             raise UnreachableError("It took longer than `RELAY_OBSERVER_TIMEOUT_SECONDS`.") from error
