@@ -54,7 +54,7 @@ class WayOut:
 
     @contextlib.asynccontextmanager
     async def send(
-        self, turn: Turn, holder: str, request: Outgoing, way: Route
+        self, turn: Turn, holder: str, request: Outgoing, way: Route, marks: bool = True
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The reply marks `holder` before anyone can read it."""
         headers = CIMultiDict(way.headers, **{http.URL_HEADER: str(request.url), http.TIER_HEADER: turn.person.tier})
@@ -77,7 +77,8 @@ class WayOut:
                 if reply.status == http.UNREACHABLE:
                     raise UnreachableError(reason)
                 self.permits.refuse(str(request.url), turn, reason)
-            self.marks.add(holder, host_of(request.url))
+            if marks:
+                self.marks.add(holder, host_of(request.url))
             yield reply
 
     def learn(self, turn: Turn, request: Outgoing, way: Route, urls: list[str]) -> None:
