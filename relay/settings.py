@@ -14,11 +14,12 @@ from sidecar.home import Home
 from sidecar.tiers import Tier
 
 from .model_settings import ModelSettings
+from .speech_settings import SpeechSettings
 
 NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key", "totp_key_file")
 
 
-class Settings(ModelSettings, BaseSettings):
+class Settings(ModelSettings, SpeechSettings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RELAY_", env_ignore_empty=True, allow_inf_nan=False)
 
     allowed_users: Annotated[frozenset[PositiveInt], NoDecode] = frozenset()
