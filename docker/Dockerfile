@@ -8,7 +8,7 @@ RUN apt-get update \
 
 FROM python AS sandbox
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends curl git npm procps python3-pip \
+    && apt-get install -y --no-install-recommends curl git npm poppler-utils procps python3-pip \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --home-dir /workspace --shell /bin/bash agent \
     && install -d -o agent -g agent /workspace

@@ -8,7 +8,7 @@ from sidecar.tiers import Tier
 from .agent.transcript import current_conversation
 from .commands import Command, Request
 from .identity import Turn
-from .inbox.store import IN_A_TURN, Inbox, State
+from .inbox.store import UNFINISHED, Inbox
 from .model.models import Models
 from .policy.marks import Marks, conversation_of
 from .settings import Settings
@@ -70,7 +70,7 @@ class About:
 
     async def _status(self, request: Request) -> str:
         chat, person = request.chat, request.person
-        working = len(self.inbox.find(*IN_A_TURN, State.HELD, chat=chat.id, topic=chat.topic))
+        working = len(self.inbox.find(*UNFINISHED, chat=chat.id, topic=chat.topic))
         here = Turn(0, chat, person, current_conversation(self.database, chat, person))
         mark, problems = self.marks.first(conversation_of(here)), await self.problems()
         lines = [

@@ -42,6 +42,7 @@ from .policy.grants import Grants
 from .policy.marks import Marks
 from .policy.permits import Permits
 from .policy.reasons import Reasons
+from .redaction.censor import Censor
 from .redaction.logs import redact_logs
 from .redaction.personal import PersonalData
 from .redaction.redactor import Redactor
@@ -87,7 +88,8 @@ async def main(home: Home) -> None:
 
         catalogue = rpc.Client(home.socket("vault", "catalogue"))
         inbox, letters, marks = Inbox(database), Letters(database), Marks(database)
-        outbox = Outbox(tasks, letters, Courier(telegram, letters, redactor, catalogue), audit)
+        censor = Censor(redactor, catalogue)
+        outbox = Outbox(tasks, letters, Courier(telegram, letters, censor), audit)
         roster, codes, limits = (
             Roster(database, settings, bot["id"]),
             Codes(database),
@@ -97,7 +99,7 @@ async def main(home: Home) -> None:
         second_factor = SecondFactor(rpc.Client(home.socket("totp", "verify")), roster, outbox, audit)
         cards = Cards(database, outbox, audit, settings.approval_minutes)
         grants, reasons, known = Grants(database), Reasons(database), KnownUrls(database)
-        permits = Permits(marks, grants, reasons, cards, roster, second_factor, PersonalData(), outbox, audit)
+        permits = Permits(marks, grants, reasons, cards, roster, second_factor, PersonalData(), censor, outbox, audit)
 
         services, occupancy = Services(catalogue), Occupancy()
         way_out = WayOut(vault, services, known, permits, marks, audit)

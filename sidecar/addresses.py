@@ -34,11 +34,12 @@ class Endpoint:
     tier: str = Tier.FULL_ACCESS
 
     def covers(self, host: str, port: int, address: Address | None = None) -> bool:
-        """`address` is what a name resolved to."""
+        """`address` is what a name resolved to. Before that is known, any local name may be in a range."""
         if "/" not in self.place:
             return (host, port) == (self.place, self.port)
-        address = literal(host) or (address if LOCAL_NAME.fullmatch(host) else None)
-        return port == self.port and address is not None and address in ip_network(self.place)
+        if not (found := literal(host)) and not LOCAL_NAME.fullmatch(host):
+            return False
+        return port == self.port and (not (found := found or address) or found in ip_network(self.place))
 
 
 def parse_place(text: str) -> tuple[str, int | None]:

@@ -1,6 +1,8 @@
 """One spelling for a host, so that the policy and the vault always mean the same one."""
 
 import re
+import string
+from urllib.parse import quote
 
 from yarl import URL
 
@@ -15,8 +17,18 @@ def parse_url(text: str) -> URL:
     try:
         url = URL(text if re.match(r"[\w+.-]+://", text) else f"https://{text}")
         host = (url.raw_host or "").removesuffix(".")
-        if url.scheme in ("http", "https") and HOST.fullmatch(host) and url.port and "@" not in url.raw_authority:
-            return url.with_host(host).with_fragment(None)
+        if (
+            url.scheme in ("http", "https")
+            and HOST.fullmatch(host)
+            and url.host
+            and url.port
+            and "@" not in url.raw_authority
+        ):
+            # The query stays as it was spelt, since a signature may cover it.
+            query = quote(text.partition("#")[0].partition("?")[2], safe=string.punctuation, errors="replace")
+            return URL(
+                str(url.with_host(host).with_fragment(None).with_query(None)) + (query and f"?{query}"), encoded=True
+            )
     except ValueError:
         pass
     raise RefusedError("That is not a host or an HTTP address. Write it as api.example.org, with no user name.")

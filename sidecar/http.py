@@ -5,6 +5,7 @@ import contextlib
 import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from pathlib import Path
+from urllib.parse import urljoin
 
 from aiohttp import ClientError, web
 from aiohttp.http import HttpProcessingError
@@ -25,6 +26,8 @@ OWNER_HEADER = "X-Relay-Owner"  # whose credential for that host to add; absent 
 TIER_HEADER = "X-Relay-Tier"
 REFUSAL_HEADER = "X-Relay-Refusal"  # this reply is ours, not the server's
 ONE_HOP = {"connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
+# With one of these, a server would do something other than what the policy saw.
+OVERRIDES = {"x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url"}
 
 
 def server(handler: Handler) -> web.Server:
@@ -46,6 +49,7 @@ def end_to_end(headers: Mapping[str, str], without: frozenset[str] = frozenset()
         (name, value)
         for name, value in headers.items()
         if (lower := name.lower()) not in ONE_HOP
+        and lower not in OVERRIDES
         and lower not in without
         and not lower.startswith(("proxy-", "x-relay-"))
     )
@@ -69,7 +73,7 @@ def is_text(content_type: str) -> bool:
 def redirects(url: URL, headers: Mapping[str, str]) -> list[str]:
     """Where a reply points to, if anywhere."""
     try:
-        return [str(url.join(URL(headers["Location"])))]
+        return [urljoin(str(url), headers["Location"])]
     except (KeyError, ValueError):
         return []
 

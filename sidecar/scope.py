@@ -32,8 +32,8 @@ class Scope:
         return f"The credential for {self.host} is only for {limit}. The owner sets that with `relayctl vault add`."
 
     def is_grave(self, method: str, path: str) -> bool:
-        """Read as loosely as any server might, so that no spelling of a grave path slips by."""
-        loose = "".join(f"/{segment}" for segment in _segments(path.lower()) if segment not in ("", ".")).lower()
+        """No spelling of a grave path may slip by."""
+        loose = "".join(f"/{segment}" for segment in segments(path))
         patterns = (
             re.escape(each.lower()).replace(r"/\*\*", "(?:/.*)?").replace(r"\*", "[^/]*") for each in self.grave
         )
@@ -47,9 +47,11 @@ def is_under(path: str, prefix: str) -> bool:
 
 
 def refuse_climbing(path: str) -> None:
-    if ".." in _segments(path):
+    if ".." in segments(path):
         raise RefusedError("The path holds a disguised `..`, which servers read in different ways. Write it plainly.")
 
 
-def _segments(path: str) -> list[str]:
-    return [segment.partition(";")[0].strip() for segment in re.split(r"[/\\]", unquote(unquote(path)))]
+def segments(path: str) -> list[str]:
+    """As loosely as any server might read them."""
+    found = (each.partition(";")[0].strip() for each in re.split(r"[/\\]", unquote(unquote(path)).lower()))
+    return [each for each in found if each not in ("", ".")]

@@ -53,3 +53,14 @@ async def test_with_no_admin_a_warning_is_refused_with_the_cause(world):
     await world.start()
     world.ask(user := world.new_user(), verdict="warn")
     await world.hears(user, "relayctl claim")
+
+
+async def test_a_card_for_a_message_that_can_no_longer_run_runs_nothing(relay):
+    for ending in ("/stop", "ban"):
+        question = relay.ask(user := relay.new_user(), verdict="warn")
+        card = await relay.card(ADMIN, question.tag)
+        await (relay.cli("people", "ban", user) if ending == "ban" else relay.exchange(user, ending, "Stopped"))
+        assert ("withdrawn" in await relay.tap(ADMIN, card, "Approve")) == (ending == "/stop")
+        await relay.converse(relay.new_user())
+        assert question.answer not in relay.telegram.text(user)
+    await relay.exchange(ADMIN, "/approve yes", "not yours to answer")

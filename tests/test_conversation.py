@@ -125,3 +125,22 @@ async def test_a_turn_ends_at_the_step_limit(world):
     await world.hears(user, "RELAY_MAX_STEPS")
     await asyncio.sleep(0.5)
     assert len(question.tool_results) == 3
+
+
+async def test_a_stopped_request_does_not_come_back_as_a_live_one(relay):
+    slow = relay.ask(user := relay.new_user(), Step(delay=60))
+    await eventually(lambda: slow.requests and relay.query("SELECT 1 FROM inbox WHERE state = 'running'"))
+    await relay.exchange(user, "/stop", "Stopped")
+    asked, noted, _ = (await relay.converse(user)).requests[0]["messages"]
+    assert slow.tag in str(asked) and "was stopped" in str(noted)
+
+
+async def test_half_a_character_from_the_model_breaks_nothing(relay):
+    await relay.converse(user := relay.new_user(), Step(tool=("read", {"path": "\ud83d"})), Step(text="\ud83d"))
+    await relay.converse(user)
+
+
+async def test_a_rich_message_is_read_as_text(relay):
+    question = relay.model.ask()
+    blocks = [{"type": "paragraph", "text": [{"type": "bold", "text": question.text}]}]
+    await relay.exchange(relay.new_user(), None, question.answer, rich_message={"blocks": blocks})

@@ -198,3 +198,10 @@ async def test_oversized_endless_and_malformed_requests_are_refused_quickly(rela
     for garbage in ("yes", "cat /dev/urandom", r"printf 'CONNECT a:1 HTTP/1.1\r\n\r\n\x16'; cat /dev/urandom"):
         assert (await relay.shell(user, f"({garbage}) 2>&- > /dev/tcp/127.0.0.1/8792; echo ended")).endswith("ended")
     assert "no WebSocket" in await relay.shell(user, f"curl -s -H 'Upgrade: websocket' {url}")
+
+
+async def test_a_query_arrives_as_it_was_spelt_and_no_header_overrides_the_method(relay, internet):
+    path = "/file?d=filename%2A%3DUTF-8%27%27a.bin&t=a%2Fb"
+    await relay.shell(relay.new_user(), f"curl -s -H 'X-HTTP-Method-Override: DELETE' 'https://docs.example.org{path}'")
+    [seen] = internet.seen["docs.example.org"]
+    assert seen.path == path and "DELETE" not in str(seen.headers)

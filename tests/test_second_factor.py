@@ -117,3 +117,30 @@ def test_the_old_seed_holds_until_a_new_one_is_confirmed_in_time(enrolled):
     with pytest.raises(RefusedError, match="wrong"):
         restarted().verify(1, code(new))
     assert restarted().verify(1, code(app)) is False
+
+
+async def test_a_linked_account_must_give_that_persons_code(relay):
+    await enrol(relay, owner := relay.new_user())
+    await enrol(relay, other := relay.new_user())
+    await relay.exchange(other, re.search(r"/approve \S+", await relay.cli("people", "link", owner))[0], "now linked")
+    await relay.exchange(other, "/me", "Send the six digits")
+
+
+async def test_stop_drops_what_waits_at_the_gate(relay):
+    app = await enrol(relay, user := relay.new_user())
+    await relay.exchange(user, "/auth logout", "will need a code")
+    await relay.exchange(user, (thiefs := relay.model.ask()).text, "Send the six digits")
+    await relay.exchange(user, "/stop", "Stopped")
+    await relay.exchange(user, code(app, 1), "Verified")
+    await relay.converse(user)
+    assert not thiefs.requests
+
+
+def test_a_late_code_is_still_taken_for_one(home):
+    seeds = Seeds(SealedStore(home, "totp"))
+    with time_machine.travel(1_800_000_000) as clock:
+        app = pyotp.parse_uri(seeds.begin(1))
+        clock.shift(300)
+        assert seeds.state(1)["awaited"]
+        with pytest.raises(RefusedError, match="has expired"):
+            seeds.verify(1, code(app))

@@ -90,3 +90,13 @@ async def test_search_works_for_every_tier_and_its_results_are_known(online, int
     for path, cards in (("owls", 0), ("owls?more", 1)):
         step = Step(tool=("web_fetch", {"url": f"https://wiki.example.org/{path}"}))
         assert len((await online.attempt(reader, step))[1]) == cards
+
+
+@pytest.mark.parametrize("charset", ["punycode", "utf-7", "nonsense"])
+async def test_an_odd_charset_is_read_as_utf_8(online, internet, charset):
+    internet.page("news.example.org/odd", "x+2AA-y é", None, headers={"Content-Type": f"text/plain; charset={charset}"})
+    assert await online.use(online.new_user(), "web_fetch", url="news.example.org/odd") == "x+2AA-y é"
+
+
+def test_relative_links_cannot_multiply_a_page():
+    assert len(readable("https://a.example/" + "x" * 1900, b"<a href=?a>x</a>" * 100_000, None)[0]) < 5 << 20

@@ -14,6 +14,7 @@ from sidecar.sealed import SealedStore
 
 STEP_SECONDS, TRIES = 30, 5
 FIRST_LOCK_SECONDS, LONGEST_LOCK_SECONDS = 300, 86_400
+LATE_SECONDS = 1800  # for so long, six digits are probably meant for an offer that has expired
 ENROL_SECONDS = {"chat": 120, "host": 600}
 
 
@@ -39,7 +40,8 @@ class Seeds:
 
     def state(self, user: int) -> dict[str, bool]:
         record = self._read(user)
-        return {"enrolled": bool(record.seed), "enrolling": bool(record.live_offer)}
+        awaited = bool(record.offer) and time.time() < record.offer_expires + LATE_SECONDS
+        return {"enrolled": bool(record.seed), "enrolling": bool(record.live_offer), "awaited": awaited}
 
     def begin(self, user: int, code: str = "") -> str:
         """Returns the otpauth URI of a new seed. The old one holds until the new one is confirmed."""

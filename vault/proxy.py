@@ -22,7 +22,6 @@ READABLE_ENCODINGS = ("", "identity", "gzip", "deflate")
 NOT_WITH_A_CREDENTIAL = (
     *("Authorization", "X-API-Key", "Cookie"),  # the caller's own key could send data to another account
     "Range",  # could return a secret in halves
-    *("X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override", "X-Original-URL", "X-Rewrite-URL"),
 )
 
 
@@ -42,7 +41,8 @@ class Proxy:
             url, tier = URL(request.headers[http.URL_HEADER], encoded=True), Tier(request.headers[http.TIER_HEADER])
             owner = request.headers.get(http.OWNER_HEADER)
             credential = self._keeper.get(host_of(url), owner) if owner else None
-            if credential and (reason := credential.excludes(request.method, url.raw_path)):
+            method = "GET" if url.name == "git-upload-pack" else request.method  # a git fetch
+            if credential and (reason := credential.excludes(method, url.raw_path)):
                 raise RefusedError(reason)
             return await self.relay(request, url, credential, tier, request.content.iter_any())
         except PlainError as error:

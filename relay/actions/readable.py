@@ -1,4 +1,4 @@
-"""A web page as text, with its links. The parser caps nesting, so time and memory follow the page's size."""
+"""A web page as text, with its links. No tree is built, so time and memory follow the page's size."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
+from relay.gate.known_urls import MOST_FROM_ONE
 from sidecar.errors import RefusedError
 
 HIDDEN = {"script", "style", "noscript", "template", "svg", "nav", "footer", "iframe", "select"}
@@ -15,7 +16,7 @@ OPENINGS = {"li": "\n- ", "td": " | ", "th": " | ", **{f"h{level}": f"\n\n{'#' *
 
 @dataclass
 class Page:
-    """Also the parser's target, so no tree is ever built."""
+    """The parser's target."""
 
     url: str
     links: list[str] = field(default_factory=list)
@@ -28,8 +29,8 @@ class Page:
         self._hidden += tag in HIDDEN
         self._verbatim += tag == "pre"
         self._write(OPENINGS.get(tag, "\n" * (tag in BLOCKS)))
-        if tag == "a":
-            self._link = _absolute(self.url, attributes.get("href", "#"))
+        if tag == "a":  # a short relative link can stand for a long address, so only so many are spelt out
+            self._link = _absolute(self.url, attributes.get("href", "#")) if len(self.links) < MOST_FROM_ONE else ""
 
     def end(self, tag: str) -> None:
         if tag == "a" and self._link and not self._hidden:
@@ -56,7 +57,7 @@ def readable(url: str, content: bytes, charset: str | None) -> tuple[str, list[s
     try:
         parser = etree.HTMLParser(target=page, encoding=charset or declared)  # type: ignore[call-overload]
         return str(etree.fromstring(content or b" ", parser)), page.links
-    except (etree.LxmlError, LookupError, UnicodeError) as error:
+    except (etree.LxmlError, LookupError, ValueError) as error:
         raise RefusedError(f"That page cannot be read as HTML: {error}") from error
 
 
@@ -65,4 +66,4 @@ def _absolute(base: str, href: str) -> str:
         link = "" if href.startswith("#") else urljoin(base, href.strip())
     except ValueError:
         return ""
-    return link if link.startswith(("http://", "https://")) else ""
+    return link if link.startswith(("http://", "https://")) and len(link) <= 2000 else ""

@@ -1,13 +1,14 @@
 """`web_fetch`. It runs in the relay, for every tier, and each hop passes the same policy as a sandbox's request."""
 
 import asyncio
+import re
 from typing import Any
 
 import aiohttp
 from pydantic import NonNegativeInt
 from yarl import URL
 
-from relay.gate.known_urls import MOST_FROM_ONE, urls_in
+from relay.gate.known_urls import urls_in
 from relay.gate.route import Outgoing
 from relay.gate.way_out import WayOut
 from relay.identity import Turn
@@ -21,6 +22,12 @@ from sidecar.tiers import Tier
 from .table import Action, Outcome, Parameters
 
 LARGEST, PAGE, SECONDS, MOST_HOPS, KEPT = 5 << 20, 20_000, 30, 6, 4
+# The web's own. Python knows others, such as punycode, that take quadratic time.
+CHARSETS = re.compile(
+    r"utf-(?:8|16(?:le|be)?)|iso-8859-(?:[1-9]|1[03-6])|windows-125[0-8]|koi8-[ru]|gbk|gb2312|gb18030|big5"
+    r"|shift_jis|euc-(?:jp|kr)",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Fetch(Parameters):
@@ -81,12 +88,10 @@ async def _read(url: URL, reply: aiohttp.ClientResponse) -> tuple[str, list[str]
     if not http.is_text(reply.content_type):
         raise RefusedError(f"That is {reply.content_type}, not text (HTTP {reply.status}). Download it with curl.")
     (content, cut), links = await read_capped(reply), list[str]()
+    charset = reply.charset if CHARSETS.fullmatch(reply.charset or "") else None
     if "html" in reply.content_type:
-        text, links = await asyncio.to_thread(readable, str(url), content, reply.charset)
+        text, links = await asyncio.to_thread(readable, str(url), content, charset)
     else:
-        try:
-            text = content.decode(reply.charset or "utf-8-sig", "replace")
-        except (LookupError, UnicodeError) as error:
-            raise RefusedError("That text is in an encoding that cannot be read. Download it with curl.") from error
+        text = content.decode(charset or "utf-8-sig", "replace")
     status, ending = f"[HTTP {reply.status}]\n" * (not reply.ok), f"\n[cut at {LARGEST >> 20} MiB]" * cut
-    return status + text + ending, [*links[:MOST_FROM_ONE], *urls_in(text)]
+    return status + text + ending, [*links, *urls_in(text)]

@@ -42,11 +42,15 @@ class Holding:
             for message in self.inbox.find(State.HELD):
                 self.tasks.create_task(self._wait(message, admin, "It was held before a restart.", release))
 
+    def withdraw(self, message: Message) -> None:
+        self.cards.withdraw(_request(message, self.roster.admin()))
+
     async def _wait(self, message: Message, admin: int, reason: str, release: Callable[[Chat], None]) -> None:
         text = f"**Run this message** from {inline(message.name or '?')} ({message.sender})?\n{inline(reason)}"
         chat = message.chat if message.sender == admin else Chat(admin)
-        request = [admin, message.id, message.sender, message.text]
-        outcome = await self.cards.ask(Question(admin, chat, text, message.text, request, lasting=True))
+        outcome = await self.cards.ask(
+            Question(admin, chat, text, message.text, _request(message, admin), lasting=True)
+        )
         with self.database.transaction():
             if not self.inbox.find(State.HELD, id=message.id):  # its sender has said /stop
                 return
@@ -55,3 +59,7 @@ class Holding:
                 release(message.chat)
             elif message.sender != admin:
                 self.outbox.tell(message.chat, NOT_RUN[outcome])
+
+
+def _request(message: Message, admin: int | None) -> list[object]:
+    return [admin, message.id, message.sender, message.text]

@@ -1,5 +1,6 @@
 """Ask the model, run its calls, and repeat. Each step is committed before the next, so a crash resumes here."""
 
+import itertools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -50,16 +51,18 @@ class Loop:
     ) -> None:
         """`finish` is called inside the transaction that stores the answer, so there is exactly one."""
         reply = await first
-        for _ in range(self.settings.max_steps):
+        for step in itertools.count():
             with self.database.transaction():
                 self._keep(turn, reply, transcript)
                 progress.reply_sent()
                 if not reply.calls:
                     return finish()
+            if step == self.settings.max_steps:
+                raise RefusedError(f"I stopped after {step} steps (`RELAY_MAX_STEPS`). Ask me to go on.")
             for call in reply.calls:
                 await self._call(turn, call, transcript, progress)
             reply = await self.think(turn, transcript.messages, progress)
-        raise RefusedError(f"I stopped after {self.settings.max_steps} steps (`RELAY_MAX_STEPS`). Ask me to go on.")
+        return None
 
     def _keep(self, turn: Turn, reply: Reply, transcript: Transcript) -> None:
         if reply.stop_reason in CUT_SHORT:

@@ -1,5 +1,6 @@
 """A conversation's stored messages, which are also the journal: a call is stored before it runs, its result after."""
 
+import json
 from typing import Any
 
 import sqlalchemy as sql
@@ -10,6 +11,7 @@ from relay.state.database import Database, metadata
 
 UNKNOWN = "Outcome unknown: the relay restarted during this call. It may have run. Check before you repeat it."
 STOPPED = "The turn ended during this call. It may have run in part."
+ABANDONED = "[That request was stopped, or failed. I will not go on with it unless I am asked to.]"
 NOT_RUN = "Not run: the turn ended before this call."
 
 conversations = sql.Table(
@@ -57,6 +59,8 @@ class Transcript:
             _join(self.messages, entry.role, entry.content)
 
     def add(self, role: str, content: list[Block]) -> None:
+        # JSON can carry half a surrogate pair. Stored, it would fail every later request.
+        content = json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
         self._database.add(entries, conversation=self._conversation, role=role, content=content)
         _join(self.messages, role, content)
 
@@ -67,6 +71,12 @@ class Transcript:
         """The messages with these words after them, which are not stored."""
         _join(messages := list(self.messages), "user", content)
         return messages
+
+    def close_abandoned_turn(self) -> None:
+        """Else the model would take a request that was stopped for one that still stands."""
+        self.close_open_calls(STOPPED)
+        if self.messages and self.messages[-1]["role"] == "user":
+            self.add("assistant", [{"type": "text", "text": ABANDONED}])
 
     def close_open_calls(self, first: str) -> None:
         """Calls run in order, so only the first one without a result can have started."""

@@ -9,7 +9,7 @@ from functools import partial
 from relay.gate.known_urls import KnownUrls, urls_in
 from relay.identity import Chat, Turn
 from relay.inbox.message import Message
-from relay.inbox.store import IN_A_TURN, Inbox, State
+from relay.inbox.store import IN_A_TURN, UNFINISHED, Inbox, State
 from relay.outbox.outbox import Outbox
 from relay.outbox.quoting import inline
 from relay.people.roster import Roster
@@ -27,7 +27,7 @@ from . import prompt
 from .holding import Holding
 from .loop import Loop
 from .progress import Progress
-from .transcript import STOPPED, UNKNOWN, Transcript, current_conversation
+from .transcript import UNKNOWN, Transcript, current_conversation
 
 log = logging.getLogger(__name__)
 
@@ -65,11 +65,9 @@ class Turns:
         """Ends the running turn and drops those behind it. Returns how many there were."""
         self._workers.cancel(chat)
         with self.database.transaction():
-            stopped = self.inbox.find(*IN_A_TURN, State.HELD, chat=chat.id, topic=chat.topic)
+            stopped = self.inbox.find(*UNFINISHED, chat=chat.id, topic=chat.topic)
             for message in stopped:
-                self.inbox.move(message, State.DONE)
-                self.audit.record("turn stopped", message.sender, turn=message.id)
-                progress_messages.clear(self.outbox, chat, message.id)
+                self._drop(message)
         return len(stopped)
 
     def stop_outdated(self) -> None:
@@ -78,12 +76,20 @@ class Turns:
             if self.roster.find(message.sender) != turn.person and self.stop(turn.chat):
                 self.outbox.tell(turn.chat, "The admin changed your access, so this work has stopped.")
 
+    def _drop(self, message: Message) -> None:
+        with self.database.transaction():
+            self.inbox.move(message, State.DONE)
+            self.holding.withdraw(message)
+            self.audit.record("turn stopped", message.sender, turn=message.id)
+            progress_messages.clear(self.outbox, message.chat, message.id)
+
     async def _step(self, chat: Chat) -> bool:
         if not (waiting := self.inbox.next_turn(chat)):
             return False
         message, state = waiting
         if not (person := self.roster.find(message.sender)):
-            return bool(self.stop(chat))
+            self._drop(message)
+            return True
         turn = Turn(message.id, chat, person, current_conversation(self.database, chat, person))
         progress = Progress(self.outbox, turn)
         self._running[turn.id] = message, turn
@@ -106,9 +112,11 @@ class Turns:
         """The first model call runs beside the screening. Nothing of it is shown, run or stored until that allows."""
         resumed = state == State.RUNNING
         transcript = Transcript(self.database, turn.conversation)
-        transcript.close_open_calls(UNKNOWN if resumed else STOPPED)
         if resumed:
+            transcript.close_open_calls(UNKNOWN)
             progress_messages.clear(self.outbox, turn.chat, turn.id)
+        else:
+            transcript.close_abandoned_turn()
         messages = transcript.messages if resumed else transcript.continued_by(prompt.opening(message))
         first = asyncio.create_task(self.loop.think(turn, messages, progress))
         try:

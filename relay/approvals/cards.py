@@ -86,7 +86,7 @@ class Question:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.request, sort_keys=True).encode()).hexdigest()
+        return _digest(self.request)
 
 
 class Cards:
@@ -114,6 +114,10 @@ class Cards:
             if ending and not (card := self._card(nonce)).outcome:
                 self._end(card, ending)
         return Outcome(self._card(nonce).outcome)
+
+    def withdraw(self, request: Any) -> None:
+        for card in self._where(cards.c.outcome.is_(None), cards.c.digest == _digest(request)):
+            self._end(card, Outcome.WITHDRAWN)
 
     def pending(self, person: Person) -> list[str]:
         return [card.nonce for card in self._where(cards.c.outcome.is_(None), cards.c.approver == person.id)]
@@ -184,3 +188,7 @@ class Cards:
 
 def _how_to_approve(nonce: str, kind: Kind) -> str:
     return f"`/approve {nonce}`" + " followed by the six digits," * (kind == "grave")
+
+
+def _digest(request: Any) -> str:
+    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()

@@ -28,13 +28,11 @@ class Body:
         return self._file.read(size)
 
     def preview(self) -> str:
-        """The text at its start, and how much is not shown."""
+        """Its start, and how much is not shown. Less is shown of a binary one, and none of git's packs."""
         start = self.start(SHOWN)
-        try:
-            text = start.decode()
-        except UnicodeDecodeError as error:
-            text = start[: error.start].decode()
-        rest = self.size - len(text.encode())
+        if b"\0" in start:
+            start = start.partition(b"0000PACK")[0][: SHOWN // 8]
+        text, rest = start.decode(errors="backslashreplace"), self.size - len(start)
         return text + f"\n[and {rest:,} more bytes, which are not shown]" * bool(rest)
 
     async def chunks(self) -> AsyncIterator[bytes]:

@@ -9,8 +9,10 @@ import html
 import itertools
 import re
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Literal
+from urllib.parse import unquote_plus
 
 import sqlalchemy as sql
 from yarl import URL
@@ -55,8 +57,11 @@ class KnownUrls:
 
     def seen(self, workspace: str, texts: Iterable[str], sent: str = "") -> None:
         """An address whose host stood in what was `sent` may be an echo, with anything the model put in it."""
-        urls = _parsed(texts)
-        self._add(workspace, [url for url in urls if not any(name in sent for name in _names(url))], "network")
+        sent = _letters(html.unescape(unquote_plus(unquote_plus(sent))))
+        fresh = [
+            url for url in _parsed(texts) if not any(_letters(name or "") in sent for name in (url.raw_host, url.host))
+        ]
+        self._add(workspace, fresh, "network")
 
     def prune(self) -> None:
         self._database.run(known_urls.delete().where(known_urls.c.seen_at < time.time() - KEEP_SECONDS))
@@ -75,8 +80,9 @@ def _parsed(texts: Iterable[str]) -> list[URL]:
     return urls
 
 
-def _names(url: URL) -> set[str]:
-    return {url.raw_host or "", url.host or ""}
+def _letters(text: str) -> str:
+    """Without all that a host's spelling may vary in."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
 def _digest(workspace: str, url: URL) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 from yarl import URL
 
 from sidecar.errors import RefusedError
+from sidecar.scope import segments
 
 from .body import Body
 
@@ -32,7 +33,7 @@ LARGEST = 16 << 20
 
 
 def is_model_api(url: URL) -> bool:
-    return url.raw_host in BASES and (url.raw_host != "openrouter.ai" or "api" in url.path.lower().split("/"))
+    return url.raw_host in BASES and (url.raw_host != "openrouter.ai" or segments(url.raw_path)[:1] == ["api"])
 
 
 def check(method: str, url: URL, body: Body) -> None:

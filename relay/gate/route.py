@@ -1,7 +1,6 @@
 """What a request is, in the policy's terms, and what of it may be sent. Pure."""
 
 import re
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -14,7 +13,7 @@ from sidecar.errors import RefusedError
 from sidecar.hosts import host_of
 from sidecar.scope import Scope, refuse_climbing
 
-from . import mirrors, model_apis
+from . import git, mirrors, model_apis
 from .body import Body
 from .known_urls import Origin
 from .services import Catalogue, names
@@ -23,7 +22,6 @@ PLAIN = CIMultiDict({"User-Agent": "Mozilla/5.0 (compatible; relayctl)", "Accept
 DEFAULT_HEADERS = {"user-agent", "accept", "accept-encoding", "accept-language"}
 FOR_MIRRORS = {"user-agent", "accept", "range", "if-none-match", "if-modified-since"}
 GIT_FETCH = re.compile(r"(.+?)(?:\.git)?/(?:git-upload-pack|info/refs\?service=git-upload-pack)")
-GIT_WANTS = re.compile(rb"[0-9a-f]{4}(?:want |command=(?:fetch|ls-refs))")
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,9 @@ def route(request: Outgoing, person: Person, catalogue: Catalogue, known: Callab
     listed = any(each.covers(url.raw_host or "", url.port or 0) for each in catalogue.endpoints_for(person))
     if scope or listed:
         grave = (scope or Scope(host="")).is_grave(request.method, url.raw_path) or "_method" in url.query
-        effect = Effect.READ if fetches else Effect.GRAVE if grave else Effect.ACT
+        effect = (
+            Effect.GRAVE if grave and (request.body.size or not fetches) else Effect.READ if fetches else Effect.ACT
+        )
     elif fetches and mirrors.is_package(url):
         effect, headers = Effect.READ, CIMultiDict(each for each in headers.items() if each[0].lower() in FOR_MIRRORS)
     elif fetches and _is_typed_repository(url, known):
@@ -79,7 +79,7 @@ def _scope(request: Outgoing, scope: Scope | None, fetches: bool) -> Scope | Non
         model_apis.check(request.method, request.url, request.body)
         if not scope:
             raise RefusedError(f"A model API takes only the vault's key: `relayctl vault add {request.url.raw_host}`.")
-    if not scope or not (reason := scope.excludes(request.method, request.url.raw_path)):
+    if not scope or not (reason := scope.excludes("GET" if fetches else request.method, request.url.raw_path)):
         return scope
     if scope.upstream or is_model_api or not fetches:
         raise RefusedError(reason)
@@ -87,29 +87,16 @@ def _scope(request: Outgoing, scope: Scope | None, fetches: bool) -> Scope | Non
 
 
 def _only_fetches(request: Outgoing) -> bool:
-    """A git fetch is made of POSTs, and so is the empty probe before a large push."""
     if request.method in ("GET", "HEAD"):
         return not request.body.size and "_method" not in request.url.query
     if request.method != "POST" or request.url.raw_query_string:
         return False
-    service, start = request.url.name, request.body.start(256)
-    if request.headers.get("Content-Type") != f"application/x-{service}-request":
+    if request.headers.get("Content-Type") != f"application/x-{request.url.name}-request":
         return False
-    if request.headers.get("Content-Encoding") == "gzip":
-        start = _unzipped(request.body.start(4096))
-    if start == b"0000":
-        return service in ("git-upload-pack", "git-receive-pack") and request.body.size == len(start)
-    return service == "git-upload-pack" and bool(GIT_WANTS.match(start))
+    return git.only_fetches(request.url.name, request.headers.get("Content-Encoding", ""), request.body)
 
 
 def _is_typed_repository(url: URL, known: Callable[[URL], Origin | None]) -> bool:
     """A fetch has a body, so a repository that only a page named would be a way to send data to that page's author."""
     found = GIT_FETCH.fullmatch(str(url))
     return bool(found and any(known(URL(found[1] + end, encoded=True)) == "user" for end in ("", "/", ".git")))
-
-
-def _unzipped(data: bytes) -> bytes:
-    try:
-        return zlib.decompressobj(wbits=31).decompress(data, 256)
-    except zlib.error:
-        return b""

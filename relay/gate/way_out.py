@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
-from urllib.parse import unquote_plus
 
 import aiohttp
 from multidict import CIMultiDict
@@ -84,5 +83,5 @@ class WayOut:
     def learn(self, turn: Turn, request: Outgoing, way: Route, urls: list[str]) -> None:
         """Only a plain fetch's reply teaches addresses, since we can see all that it might echo."""
         if urls and way.deed.only_fetches and not request.body.size:
-            sent = unquote_plus(unquote_plus(" ".join([request.url.raw_path_qs, *way.headers, *way.headers.values()])))
-            self.known.seen(turn.person.workspace, urls, sent.lower())
+            sent = " ".join([request.url.raw_path_qs, *way.headers, *way.headers.values()])
+            self.known.seen(turn.person.workspace, urls, sent)

@@ -8,7 +8,7 @@ from typing import Any
 from relay.approvals.cards import NONCE_LENGTH
 from relay.outbox.outbox import Outbox
 from relay.outbox.pace import Bucket
-from relay.people.codes import bare
+from relay.people.codes import LENGTH, bare
 from relay.people.door import Door
 from relay.people.roster import Roster
 from relay.redaction.redactor import Redactor
@@ -93,4 +93,6 @@ def _presents_code(message: Message, known: bool) -> bool:
     name, typed = message.command()
     if not typed or name not in ("start", "claim", "approve"):
         return False
-    return not (known and name == "approve" and len(bare(typed.split()[0])) == NONCE_LENGTH)
+    return not (
+        known and name == "approve" and (len(bare(typed)) != LENGTH or len(bare(typed.split()[0])) == NONCE_LENGTH)
+    )

@@ -1,6 +1,7 @@
 """The part of an update that the relay uses. It is read from raw JSON, so a new field breaks nothing."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -55,18 +56,30 @@ def _from_message(message: dict[str, Any]) -> Message | None:
         return None
     if any(field.startswith("forum_topic_") for field in message):
         return None
-    kind = Kind.GROUP if chat["type"] != "private" else Kind.TEXT if message.get("text") else Kind.MEDIA
+    text = message.get("text") or "\n".join(_strings(message.get("rich_message")))
+    kind = Kind.GROUP if chat["type"] != "private" else Kind.TEXT if text else Kind.MEDIA
     return Message(
         id=0,
         sender=int(person["id"]),
         chat=_chat(message),
         kind=kind,
-        text=_text(message.get("text") or message.get("caption") or ""),
+        text=_text(text or message.get("caption") or ""),
         name=_text(person.get("first_name", "")),
         number=int(message["message_id"]),
         date=int(message["date"]),
         foreign="forward_origin" in message or "via_bot" in message,
     )
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """The words of a rich message, in order."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for each in value:
+            yield from _strings(each)
+    elif isinstance(value, dict):
+        yield from _strings([each for name, each in value.items() if name != "type" and not name.endswith("_id")])
 
 
 def _chat(message: dict[str, Any]) -> Chat:

@@ -24,7 +24,7 @@ from .store import Inbox, State
 log = logging.getLogger(__name__)
 
 GATED_SECONDS = 900
-NEEDS_CODE = "Send the six digits from your authenticator app. Your message will run after that."
+NEEDS_CODE = "Send the six digits from your authenticator app."
 REFUSALS = {
     Kind.SECRET: (
         "That message held a secret, so I am deleting it, and the model did not see it. Telegram did, so "
@@ -93,7 +93,12 @@ class Router:
         if looks_like_code(message.text) and await self.second_factor.expects_code(person, message.sender):
             message = replace(message, text=f"/auth verify {message.text}")
         command = self._command(message)
-        if (not command or command.needs_verification) and await self.second_factor.is_due(person, message.sender):
+        checks_a_code = command and command.name == "approve" and looks_like_code("".join(message.text.split()[2:]))
+        if (
+            (not command or command.needs_verification)
+            and not checks_a_code
+            and await self.second_factor.is_due(person, message.sender)
+        ):
             return self._gate(message)
         if command:
             return await self._run(command, message, person)
@@ -136,9 +141,14 @@ class Router:
             self._groups_told.add(message.chat.id)
 
     def _gate(self, message: Message) -> None:
+        """A tap does not wait: its notice could no longer be shown."""
         with self.database.transaction():
-            self.inbox.move(message, State.GATED)
-            self.outbox.tell(message.chat, NEEDS_CODE)
+            if message.kind == Kind.TAP:
+                self._finish(message)
+                self.outbox.tell(message.chat, f"{NEEDS_CODE} Then tap again.")
+            else:
+                self.inbox.move(message, State.GATED)
+                self.outbox.tell(message.chat, f"{NEEDS_CODE} Your message will run after that.")
 
     def _finish(self, message: Message, reply: str | Menu = "") -> None:
         with self.database.transaction():

@@ -39,6 +39,7 @@ inbox = sql.Table(
     info=PER_BOT,
 )
 IN_A_TURN = (State.RUNNING, State.APPROVED, State.QUEUED)
+UNFINISHED = (*IN_A_TURN, State.HELD, State.GATED)
 SEEN = sql.select(inbox.c.id).where(inbox.c.update_id == sql.bindparam("number"))
 CHANGE = inbox.update().where(inbox.c.id == sql.bindparam("number"))
 OLDEST = inbox.select().order_by(inbox.c.id).limit(1)

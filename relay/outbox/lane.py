@@ -13,10 +13,10 @@ from collections.abc import Awaitable, Callable
 
 from relay.state.audit import HOST, Audit
 from relay.telegram.client import ConflictError, FloodError, RejectedError
-from sidecar.errors import RefusedError, UnreachableError
+from sidecar.errors import PlainError, RefusedError, UnreachableError
 
 from .courier import Courier
-from .letters import Letters, Queued
+from .letters import Letter, Letters, Queued
 from .pace import Bucket
 
 log = logging.getLogger(__name__)
@@ -85,6 +85,15 @@ class Lane:
             if letter.text:
                 log.warning("A message to %s was not delivered: %s", self._chat, error)
                 self._audit.record("undelivered", HOST, chat=self._chat, reason=str(error))
+        except (PlainError, FloodError):
+            raise
+        except Exception:  # it would fail again at every start
+            log.exception("A message to %s could not be sent.", self._chat)
+            self._audit.record("undelivered", HOST, chat=self._chat, reason="our fault")
+            if not letter.own:
+                self._letters.add(
+                    queued.chat, Letter("I could not send a message. The relay's log has the cause.", own=True)
+                )
         self._letters.done(queued)
 
     async def _send_parts(self, queued: Queued) -> None:

@@ -43,7 +43,7 @@ class Outbox:
 
     async def send_file(self, chat: Chat, name: str, content: bytes) -> bool:
         """Returns whether a secret was cut out of it."""
-        clean, name = await self._courier.redact_file(content), await self._courier.redact(name)
+        clean, name = await self._courier.censor.file(content), await self._courier.censor.text(name)
         self._post(chat, Letter(name or "file"), file=clean)
         return clean != content
 

@@ -79,6 +79,7 @@ class Roster:
     def link(self, sender: int, person: int) -> None:
         self.remove(sender)
         self._change(sender, linked_to=person)
+        self.note(sender, verified_at=None)  # a code from their own authenticator says nothing of this person's
 
     def make_admin(self, sender: int) -> None:
         """There is one admin. A new claim is how the owner moves to another account."""

@@ -37,7 +37,7 @@ class SecondFactor:
         return not self._roster.is_verified(sender) and (await self.state(person))["enrolled"]
 
     async def expects_code(self, person: Person, sender: int) -> bool:
-        return (await self.state(person))["enrolling"] or await self.is_due(person, sender)
+        return (await self.state(person))["awaited"] or await self.is_due(person, sender)
 
     async def check(self, person: Person, code: str) -> bool:
         """Refuses a bad code. Returns whether a good one completed an enrolment."""

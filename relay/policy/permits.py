@@ -9,6 +9,7 @@ from relay.outbox.outbox import Outbox
 from relay.outbox.quoting import inline
 from relay.people.roster import Roster
 from relay.people.second_factor import SecondFactor
+from relay.redaction.censor import Censor
 from relay.redaction.personal import PersonalData
 from relay.state.audit import Audit
 from sidecar.errors import RefusedError
@@ -36,6 +37,7 @@ class Permits:
     roster: Roster
     second_factor: SecondFactor
     personal: PersonalData
+    censor: Censor
     outbox: Outbox
     audit: Audit
 
@@ -49,10 +51,11 @@ class Permits:
             if turn.denials >= MOST_DENIALS:
                 self.refuse(deed.target, turn, f"{MOST_DENIALS} cards went unapproved. A new message may ask again.")
             self._record(deed.target, turn, decision)
+            turn.denials += 1  # counted first, so that a request which hangs up counts too
             outcome = await self.cards.ask(await self._question(deed, turn, decision))
             if not outcome.approved:
-                turn.denials += 1
                 raise RefusedError(NOT_APPROVED[outcome])
+            turn.denials -= 1
             if outcome != Outcome.ONCE:
                 self.grants.add(deed, turn, for_good=outcome == Outcome.ALWAYS)
 
@@ -84,8 +87,11 @@ class Permits:
             chat = Chat(approver.id)
             lines.append(f"It is for {inline(self.roster.name(turn.person.id) or '?')} ({turn.person.id}).")
             self.outbox.tell(turn.chat, "I am waiting for the admin to approve a step.")
+        if await self.censor.text(whole := f"{deed.target}\n{deed.detail}") != whole:
+            to = f" to {inline(deed.place)}" if deed.path else ""  # apart, where no redaction can cover it
+            lines.append(f"⚠️ Part of it looks like a secret. That is hidden here, but would be sent{to}.")
         if deed.effect not in (Effect.INSIDE, Effect.KEEP):
-            lines.append(await self.personal.warning(f"{deed.target}\n{deed.detail}"))
+            lines.append(await self.personal.warning(whole))
         if decision.verdict == "ask":
             lines.append(
                 f"A lasting approval covers {deed.action} {inline(deed.place + deed.path + '*' * bool(deed.path))}."

@@ -33,8 +33,13 @@ class PersonalData:
             process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, env={})
         assert process.stdin and process.stdout
         process.stdin.write(json.dumps(text).encode() + b"\n")
-        with contextlib.suppress(TimeoutError):
-            if answer := await asyncio.wait_for(process.stdout.readline(), SECONDS):
-                self._process = process
-                return answer
-        return b""
+        try:
+            answer = await asyncio.wait_for(process.stdout.readline(), SECONDS)
+            self._process = process if answer else None
+        except TimeoutError:
+            answer = b""
+        finally:
+            if not self._process:
+                with contextlib.suppress(ProcessLookupError):
+                    process.kill()
+        return answer

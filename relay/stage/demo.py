@@ -35,9 +35,9 @@ async def play() -> None:
                 continue
             said, since = await stage.exchange(OWNER, line.strip())
             if said.text.startswith(("✅", "❌")):  # the card is answered, and the turn goes on
-                said, _ = await stage.hear(OWNER, since)
+                card, (said, _) = "", await stage.hear(OWNER, since)
             print("\n".join(f"  │ {each}" for each in said.text.splitlines()), flush=True)
-            card = said.card
+            card = "" if said.text.startswith("Stopped") else said.card or card
         print()
 
 
