@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from yarl import URL
+
 from .errors import RefusedError
 from .hosts import parse_url
 from .tiers import Tier
@@ -52,7 +54,7 @@ def parse_place(text: str) -> tuple[str, int | None]:
         url = parse_url(text)
         if url.path != "/":
             raise RefusedError("Write it as nas.lan:8080, 192.168.1.20:80 or 192.168.1.0/24, with no path.") from None
-        host, port = url.raw_host or "", url.port if "://" in text else url.explicit_port
+        host, port = url.raw_host or "", url.port if "://" in text else URL(f"//{text}").explicit_port
         if not looks_numeric(host):
             return host, port
         network = ip_network(dialable(host, host))

@@ -40,7 +40,7 @@ async def test_a_slow_turn_holds_up_neither_a_command_nor_another_chat(relay):
 
 
 async def test_a_reply_streams_as_a_draft_and_ends_as_one_message(relay):
-    user, text = relay.new_user(), "word " * 100
+    user, text = relay.new_user(), "lorem " * 100
     question = await relay.converse(user, Step(text=text, chunk=25, chunk_delay=0.15))
     drafts = [each.text for each in relay.telegram.ever_shown if each.chat == user and not each.id]
     assert drafts and all(text.startswith(draft) for draft in drafts)

@@ -28,7 +28,7 @@ async def test_no_secret_shows_however_the_stream_is_cut(relay):
 
 async def test_a_429_at_the_end_of_a_stream_of_edits_leaves_exactly_one_whole_answer(relay):
     relay.telegram.refusals["sendmessagedraft"] = RefusalError(400, "Bad Request: TEXTDRAFT_PEER_INVALID")
-    user, text = relay.new_user(), "word " * 100
+    user, text = relay.new_user(), "lorem " * 100
     question = relay.ask(user, Step(text=text, chunk=25, chunk_delay=0.2))
     await eventually(lambda: sum(each.chat == user for each in relay.telegram.ever_shown) >= 2)
     relay.telegram.flood(4)
@@ -38,7 +38,7 @@ async def test_a_429_at_the_end_of_a_stream_of_edits_leaves_exactly_one_whole_an
 
 async def test_a_429_silences_every_topic_of_a_chat_until_it_is_over(relay):
     user, pause = relay.new_user(), 6
-    questions = [relay.model.ask(Step(text="word " * 40, chunk=10, chunk_delay=0.1 * n)) for n in (1, 2, 2)]
+    questions = [relay.model.ask(Step(text="lorem " * 40, chunk=10, chunk_delay=0.1 * n)) for n in (1, 2, 2)]
     relay.telegram.flood(pause)
     for topic, question in enumerate(questions, 1):
         relay.telegram.say(user, question.text, is_topic_message=True, message_thread_id=topic)

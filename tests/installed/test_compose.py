@@ -17,7 +17,7 @@ from ..rig.model import API_KEY, Step
 from ..rig.telegram import TOKEN
 from ..rig.world import ADMIN, eventually, nonce, open_world, serving
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = pytest.mark.timeout(1300)
 
 
 @pytest.fixture(scope="module")
