@@ -23,7 +23,8 @@ x-service: &service
   logging:
     driver: local
 
-# The host's own network, so that a URL with localhost in it means what it says. Neither listens on a port.
+# The host's own network, so that a URL with localhost in it means what it says.
+# Nothing listens on a port, but a webhook on loopback if one is set.
 x-online: &online
   network_mode: host
   extra_hosts: ["host.docker.internal:127.0.0.1"]
@@ -42,6 +43,7 @@ services:
       RELAY_SANDBOX: docker
       TELEGRAM_BOT_TOKEN:
       TELEGRAM_API_URL:
+      TZ:
       RELAY_CLAIM_SECRET:
       RELAY_ALLOWED_USERS:
       RELAY_DEFAULT_TIER:
@@ -56,6 +58,10 @@ services:
       RELAY_TIER_MESSAGES_PER_MINUTE:
       RELAY_TOTAL_MESSAGES_PER_MINUTE:
       RELAY_MODEL:
+      RELAY_RESET_IDLE_MINUTES:
+      RELAY_RESET_DAILY_AT:
+      RELAY_WEBHOOK_URL:
+      RELAY_WEBHOOK_PORT:
       RELAY_MAX_STEPS:
       RELAY_MAX_REPLY_TOKENS:
       RELAY_MAX_SANDBOXES:

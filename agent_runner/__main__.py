@@ -18,13 +18,13 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from . import files
+from . import files, snapshots
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
 from .environment import AUTHORITY, PROXY_PORT, WORKSPACE
 from .processes import Processes, bash
 from .warden import Warden, others, protect_ourselves
 
-TOOLS = {"bash": bash, **files.TOOLS}
+TOOLS = {"bash": bash, "snapshot": snapshots.snapshot, "restore": snapshots.restore, **files.TOOLS}
 
 
 async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:

@@ -8,8 +8,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from . import documents
+
 LARGEST_EDIT, LONGEST_LINE = 16 << 20, 2000
-SKIPPED = {".git", ".venv", ".cache", ".local", ".npm", "node_modules", "__pycache__"}
+SKIPPED = {".git", ".undo", ".venv", ".cache", ".local", ".npm", "node_modules", "__pycache__"}
 
 
 def read(path: str, offset: int, lines: int, limit: int) -> str:
@@ -78,7 +80,17 @@ def export(path: str, largest: int) -> str:
     return binascii.b2a_base64(content).decode()
 
 
-TOOLS: dict[str, Callable[..., str]] = {each.__name__: each for each in (read, search, write, edit, export)}
+def store(path: str, encoded: str, limit: int) -> str:
+    """Saves an attachment, and returns the start of its text, or why it has none."""
+    Path(path).parent.mkdir(exist_ok=True)
+    _replace(Path(path), binascii.a2b_base64(encoded))
+    try:
+        return read(path, 1, limit, limit)
+    except ValueError as error:
+        return str(error)
+
+
+TOOLS: dict[str, Callable[..., str]] = {each.__name__: each for each in (read, search, write, edit, export, store)}
 
 
 def _regular(path: Path) -> Path:
@@ -88,7 +100,10 @@ def _regular(path: Path) -> Path:
 
 
 def _numbered_lines(path: Path, longest: int) -> Iterator[tuple[int, str]]:
-    with _regular(path).open(encoding="utf-8-sig", errors="replace") as file:
+    if (document := documents.text_of(_regular(path))) is not None:
+        yield from enumerate((line[:longest] for line in document), 1)
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(longest), ""), 1):
             if "\0" in line:
                 raise ValueError(f"{path} is not UTF-8 text. Look at it with bash.")

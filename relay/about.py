@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from sidecar.tiers import Tier
 
-from .agent.transcript import current_conversation
-from .commands import Command, Request
-from .identity import Turn
+import time
+from .agent.turns import Turns
+from .commands import Command, Menu, Request
+from .identity import Chat, Turn
 from .inbox.store import UNFINISHED, Inbox
 from .model.models import Models
 from .policy.marks import Marks, conversation_of
@@ -26,13 +27,14 @@ TOPICS = {
         "I never see your keys: add them on the host with `relayctl vault add HOST`. "
         "Before I change or send anything with one, a card asks you."
     ),
+    "admin": "Sent in a group, these set that group's own value.",
     "people": f"Nobody gets in without a code or a place on the list. The tiers: {', '.join(Tier)}.",
 }
 
 
 @dataclass
 class About:
-    database: Database
+    turns: Turns
     inbox: Inbox
     marks: Marks
     models: Models
@@ -42,10 +44,13 @@ class About:
 
     def commands(self) -> list[Command]:
         return [
-            Command("/start", "Say hello.", self._start, needs_verification=False),
-            Command("/help [TOPIC]", "List the commands.", self._help, needs_verification=False),
-            Command("/me", "Show your id and tier.", self._me),
-            Command("/status", "Show what is running, and whether all is well.", self._status),
+            Command("/start", "Say hello.", self._start, needs_verification=False, in_groups=True),
+            Command("/help [TOPIC]", "List the commands.", self._help, needs_verification=False, in_menu=True, in_groups=True),
+            Command("/me", "Show your id and tier.", self._me, in_groups=True),
+            Command("/whoami", "The same.", self._me, in_groups=True),
+            Command("/ping", "See that I am here.", lambda _: "Pong.", needs_verification=False, in_groups=True),
+            Command("/status", "Show what is running, and whether all is well.", self._status, in_menu=True, in_groups=True),
+            Command("/system", "Health, conversations and jobs.", self._system, "admin", admin_only=True, in_menu=True),
         ]
 
     def _start(self, request: Request) -> str:
@@ -71,7 +76,7 @@ class About:
     async def _status(self, request: Request) -> str:
         chat, person = request.chat, request.person
         working = len(self.inbox.find(*UNFINISHED, chat=chat.id, topic=chat.topic))
-        here = Turn(0, chat, person, current_conversation(self.database, chat, person))
+        here = Turn(0, chat, person, self.turns.conversations.current(chat, person))
         mark, problems = self.marks.first(conversation_of(here)), await self.problems()
         lines = [
             f"Working on {working} of your messages." if working else "Idle.",
@@ -82,3 +87,19 @@ class About:
             *(f"⚠️ {problem}" for problem in problems),
         ]
         return "\n".join(lines if problems else [*lines, "All services are well."])
+
+    async def _system(self, request: Request) -> Menu:
+        page = "".join(request.words).lower()
+        if page == "conversations":
+            recent = self.turns.conversations.recent(15)
+            lines = [f"{_place(chat)}: {(time.time() - at) // 60:.0f} min ago" for chat, at in recent] or ["None yet."]
+        elif page == "jobs":
+            running = [f"{_place(turn.chat)}: a turn for {turn.person.id}" for turn in self.turns.running.values()]
+            lines = [*running, f"{len(self.inbox.find(*UNFINISHED)) - len(running)} more messages are waiting."]
+        else:
+            lines = [f"⚠️ {problem}" for problem in await self.problems()] or ["All services are well."]
+        return Menu("\n".join(lines), [[(each.title(), f"/system {each}") for each in ("health", "conversations", "jobs")]])
+
+
+def _place(chat: Chat) -> str:
+    return f"a guest question by {chat.id}" if chat.is_guest else f"chat {chat.id}" + f", topic {chat.topic}" * bool(chat.topic)

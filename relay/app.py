@@ -11,10 +11,21 @@ from sidecar.errors import PlainError
 from sidecar.home import Home
 
 from .about import About
-from .actions import host, send_file, web_search, workspace
-from .actions.table import Actions
+from .actions.calls import Calls
+from .actions.create import Create
+from .actions.toolbox import Toolbox
+from .agent import shortening
+from .agent.attachments import Attachments
+from .agent.conversations import Conversations
+from .agent.reception import Reception
+from .controls import Controls
+from .people.access import Access
+from .sandbox.undo import Undo
+from .speech.speech import Speech
+from .state.switches import Switches
+from .actions import chat, host, send_file, web_search, workspace
 from .actions.web_fetch import WebFetch
-from .agent.commands import commands as conversation_commands
+from .agent.commands import ConversationCommands
 from .agent.holding import Holding
 from .agent.loop import Loop
 from .agent.turns import Turns
@@ -64,7 +75,7 @@ from .telegram.poller import Poller
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS, TICKS_A_MINUTE = 0.5, 120
+TICK_SECONDS, TICKS_A_MINUTE, MENU_SECONDS = 0.5, 120, 5
 
 
 async def main(home: Home) -> None:
@@ -106,40 +117,46 @@ async def main(home: Home) -> None:
         backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
         gate = Gate(way_out, occupancy, home.folder("relay"))
         sandboxes = Sandboxes(tasks, backend, gate, occupancy, marks, settings)
-        table = [
-            *workspace.actions(sandboxes, settings),
-            *send_file.actions(sandboxes, outbox),
-            *WebFetch(way_out).actions(),
-            *web_search.actions(way_out),
-            *host.actions(home, backend.host, sandboxes),
-        ]
+        undo, speech = Undo(sandboxes, reasons), Speech(way_out, settings)
+        toolbox = Toolbox(
+            [
+                *workspace.actions(sandboxes, undo, settings),
+                *send_file.actions(sandboxes, outbox),
+                *WebFetch(way_out).actions(),
+                *web_search.actions(way_out),
+                *shortening.actions(database),
+                *host.actions(home, backend.host, sandboxes),
+                *chat.actions(outbox),
+                *Create(speech, models, outbox).actions(),
+            ]
+        )
 
+        access, conversations = Access(roster, Switches(database)), Conversations(database, grants, settings)
         screen = Screen(observer, Outage(tasks, cards, roster), outbox, settings)
         holding = Holding(tasks, database, inbox, roster, cards, outbox)
-        loop = Loop(database, models, Actions(table, permits, marks, audit), services, sandboxes, outbox, settings)
-        turns = Turns(
-            tasks, database, inbox, roster, screen, holding, loop, sandboxes, marks, known, reasons, outbox, audit
-        )
+        attachments = Attachments(telegram, sandboxes, speech, models, redactor)
+        reception = Reception(database, inbox, screen, holding, attachments, marks, known, reasons, outbox, audit)
+        calls = Calls(toolbox, permits, marks, audit)
+        loop = Loop(database, models, calls, reception, services, sandboxes, outbox, settings)
+        turns = Turns(tasks, database, inbox, access, conversations, reception, loop, sandboxes, outbox, audit)
 
         async def problems() -> list[str]:
             found = [await health.problems_of(home, service) for service in settings.services]
             return list(filter(None, [*itertools.chain(*found), observer.problem]))
 
         commands = [
-            *conversation_commands(database, turns, grants),
+            *ConversationCommands(database, turns, undo).commands(),
+            *Controls(access.switches, turns, toolbox, settings, audit).commands(),
             *approval_commands(cards, second_factor),
             *PolicyCommands(grants, marks, reasons, audit, sandboxes.stop_if_idle).commands(),
             *second_factor.commands(),
             *models.commands(),
             *Administration(roster, codes, audit, bot["username"]).commands(),
         ]
-        commands += About(database, inbox, marks, models, settings, problems, list(commands)).commands()
-        router = Router(
-            tasks, database, inbox, roster, second_factor, limits, cards, outbox, audit, commands, turns.wake
-        )
-        intake = Intake(
-            database, inbox, roster, Door(roster, codes, audit, secret), outbox, audit, redactor, router.wake
-        )
+        commands += About(turns, inbox, marks, models, settings, problems, list(commands)).commands()
+        router = Router(tasks, database, inbox, access, second_factor, limits, cards, outbox, audit, commands, turns.wake)
+        door = Door(roster, codes, audit, secret)
+        intake = Intake(database, inbox, access, door, outbox, audit, redactor, bot, router.wake, turns.follow_group)
 
         for part in (cards, turns, router):
             part.resume()
@@ -147,25 +164,43 @@ async def main(home: Home) -> None:
         if not roster.admin():
             log.info("%s", claim_notice(codes, bot["username"]))
         tasks.create_task(outbox.run())
-        tasks.create_task(poller.run(intake.store))
+        tasks.create_task(_receive(poller, settings, intake))
         tasks.create_task(audit.keep_sealing())
-        tasks.create_task(_set_menu(telegram, commands))
+        tasks.create_task(_keep_menus(telegram, roster, commands))
         tasks.create_task(_check_key(models))
         for tick in itertools.count():
             turns.stop_outdated()
-            sandboxes.tidy(roster.find)
+            sandboxes.tidy(access.still_holds)
+            outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:
                 router.expire_gated()
                 inbox.prune()
                 limits.prune()
                 known.prune()
+                letters.prune()
             await asyncio.sleep(TICK_SECONDS)
 
 
-async def _set_menu(telegram: Telegram, commands: Sequence[Command]) -> None:
-    shown = {each.name: each.summary for each in commands if not each.admin_only and "CODE" not in each.usage}
-    with contextlib.suppress(PlainError, FloodError):
-        await telegram.set_menu(shown)
+async def _receive(poller: Poller, settings: Settings, intake: Intake) -> None:
+    if not settings.webhook_url:
+        return await poller.run(intake.store)
+    from .telegram.webhook import Webhook
+
+    webhook = Webhook(settings.webhook_port)
+    await poller.hand_over_to(settings.webhook_url, webhook.secret)
+    return await webhook.serve(intake.store)
+
+
+async def _keep_menus(telegram: Telegram, roster: Roster, commands: Sequence[Command]) -> None:
+    """Everyone's short menu, and a longer one in the admin's chat, whoever that becomes."""
+    done: set[int | None] = set()
+    while True:
+        for admin in {None, roster.admin()} - done:
+            shown = {each.name: each.summary for each in commands if each.in_menu and (admin or not each.admin_only)}
+            with contextlib.suppress(PlainError, FloodError):
+                await telegram.set_menu(shown, admin)
+            done.add(admin)
+        await asyncio.sleep(MENU_SECONDS)
 
 
 async def _check_key(models: Models) -> None:

@@ -32,6 +32,8 @@ class Command:
     topic: str = "chat"
     admin_only: bool = False
     needs_verification: bool = True
+    in_menu: bool = False
+    in_groups: bool = False  # its reply holds nothing personal
 
     @property
     def name(self) -> str:

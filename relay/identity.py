@@ -2,7 +2,8 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from sidecar.tiers import Tier
 
@@ -12,15 +13,26 @@ class Person:
     id: int  # the Telegram id of their first account; linked accounts share it
     tier: Tier
     admin: bool = False
+    listed: bool = True  # else they are here only because the chat is open to all
+    room: str = ""  # the workspace of a group or guest chat, where nothing personal of theirs may come
 
     @property
     def workspace(self) -> str:
-        return f"{'social' if self.tier == Tier.SOCIAL else 'user'}-{self.id}"
+        return self.room or f"{'social' if self.tier == Tier.SOCIAL else 'user'}-{self.id}"
 
 
 class Chat(NamedTuple):
     id: int
     topic: int = 0
+
+    @property
+    def is_group(self) -> bool:
+        return self.id < 0
+
+    @property
+    def is_guest(self) -> bool:
+        """One question from a chat that the bot has not joined. `id` is who asked, and `topic` tells it apart."""
+        return self.topic < 0
 
 
 @dataclass(eq=False)
@@ -31,6 +43,11 @@ class Turn:
     chat: Chat
     person: Person
     conversation: int
+    sender: int = 0  # the Telegram account, which may be a linked one
+    switches: Mapping[str, Any] = field(default_factory=dict)  # as they stood when it began
+    number: int = 0  # Telegram's id for the latest message in it
+    replies_to: int = 0
+    undoable: bool = False
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)  # held while a card waits: a command's time stops
     denials: int = 0
     writable: frozenset[str] = frozenset()  # the host folders that were opened for this turn

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+from datetime import time
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator, model_validator
@@ -35,6 +36,10 @@ class Settings(ModelSettings, SpeechSettings, BaseSettings):
     tier_messages_per_minute: Annotated[dict[Tier, PositiveInt], NoDecode] = {}
     total_messages_per_minute: PositiveInt = 600
 
+    reset_idle_minutes: PositiveFloat | None = None
+    reset_daily_at: time | None = None
+    webhook_url: str = Field("", pattern=r"^(https://\S+)?$")
+    webhook_port: int = Field(8794, ge=1, le=65535)
     max_steps: PositiveInt = 100
 
     sandbox: Literal["bubblewrap", "docker"] = "bubblewrap"

@@ -92,9 +92,8 @@ async def test_a_wrong_call_is_explained_to_the_model(relay):
 
 async def test_what_cannot_be_taken_gets_a_reason(relay):
     user = relay.new_user()
-    await relay.exchange(user, None, "only read text", photo=[{"file_id": "x"}])
-    relay.telegram.say(user, "/help", chat=-5)
-    await relay.hears(-5, "private chats")
+    await relay.exchange(user, None, "cannot read a story", story={"id": 1})
+    await relay.exchange(user, None, "over 20 MB", document={"file_id": "x", "file_size": 21 << 20})
 
 
 async def test_an_update_that_cannot_be_read_does_not_block_the_next(relay):

@@ -14,7 +14,7 @@ GITHUB_TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 async def test_a_pasted_secret_is_deleted_and_reaches_neither_disk_nor_model(relay):
     user = relay.new_user()
     await relay.exchange(user, f"use {GITHUB_TOKEN} please", "relayctl vault add")
-    await relay.exchange(user, None, "relayctl vault add", photo=[], caption=GITHUB_TOKEN)
+    await relay.exchange(user, None, "relayctl vault add", document={"file_id": "x"}, caption=GITHUB_TOKEN)
     assert sum(each["chat_id"] == str(user) for each in relay.telegram.called("deleteMessage")) == 2
     assert GITHUB_TOKEN.encode() not in relay.stored() and GITHUB_TOKEN not in "".join(relay.model.seen)
 

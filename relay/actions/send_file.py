@@ -2,9 +2,10 @@
 
 import binascii
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from relay.identity import Turn
+from relay.outbox.letters import LARGEST_FILE
 from relay.outbox.outbox import Outbox
 from relay.policy.decide import Effect
 from relay.sandbox.pool import Sandboxes
@@ -13,16 +14,16 @@ from sidecar.tiers import Tier
 
 from .table import Action, Outcome, Parameters
 
-LARGEST = 20 * 10**6
 
 
 class SendFile(Parameters):
     path: str
+    show_as: Literal["document", "photo", "voice"] = "document"
 
 
 def actions(sandboxes: Sandboxes, outbox: Outbox) -> list[Action[Any]]:
     async def send(turn: Turn, given: SendFile) -> Outcome:
-        result = await sandboxes.call(turn, "export", {"path": given.path, "largest": LARGEST}, output=LARGEST * 3 // 2)
+        result = await sandboxes.call(turn, "export", {"path": given.path, "largest": LARGEST_FILE}, output=LARGEST_FILE * 3 // 2)
         if result.code != 0:
             raise RefusedError(result.text[:1000])
         try:
@@ -31,7 +32,7 @@ def actions(sandboxes: Sandboxes, outbox: Outbox) -> list[Action[Any]]:
             raise RefusedError("The sandbox did not hand the file over whole.") from error
         if not content:
             raise RefusedError("The file is empty, and Telegram takes no empty file.")
-        changed = await outbox.send_file(turn.chat, PurePosixPath(given.path).name, content)
+        changed = await outbox.send_file(turn.chat, PurePosixPath(given.path).name, content, given.show_as)
         return Outcome("Sent, with a secret in it cut out." if changed else "Sent.")
 
-    return [Action("send_file", "Send the user a file.", SendFile, Effect.INSIDE, Tier.READ_ONLY, send)]
+    return [Action("send_file", "Send the user a file.", SendFile, Effect.INSIDE, Tier.READ_ONLY, send, core=True)]

@@ -1,4 +1,4 @@
-"""An action's one declaration, and the phases of a call: parse, permit, run, record."""
+"""An action's one declaration. Its tool schema and its deed for the policy are derived from it."""
 
 import json
 import time
@@ -44,6 +44,7 @@ class Action(Generic[Given]):
     effect: Effect
     tier: Tier
     handler: Callable[[Turn, Given], Awaitable[Outcome]]
+    core: bool = False  # always in the prompt; the rest are found by search
     repeatable: bool = False  # running it twice does no harm, as for every read
     marks: bool = True  # what comes back from outside the sandbox marks the conversation
     theirs: bool = True  # else it is the admin's to approve
@@ -74,42 +75,3 @@ class Action(Generic[Given]):
             caution=REPEATED if repeated and not harmless_twice else self.guard(target),
             theirs=self.theirs,
         )
-
-
-class Actions:
-    def __init__(self, actions: Sequence[Action[Any]], permits: Permits, marks: Marks, audit: Audit) -> None:
-        self._marks = marks
-        self._by_name, self._permits, self._audit = {each.name: each for each in actions}, permits, audit
-
-    def tools(self, tier: Tier) -> list[dict[str, Any]]:
-        return [action.tool for action in self._by_name.values() if tier.covers(action.tier)]
-
-    def target(self, name: str, arguments: dict[str, Any]) -> str:
-        return action.target(arguments) if (action := self._by_name.get(name)) else ""
-
-    async def call(self, turn: Turn, name: str, arguments: dict[str, Any], repeated: bool) -> Outcome:
-        """A refusal or a failure comes back as an outcome, for the model to read."""
-        started, outcome = time.monotonic(), Outcome("", failed=True, facts={"error": "cut short"})
-        try:
-            outcome = await self._run(turn, name, arguments, repeated)
-        except PlainError as error:
-            outcome = Outcome(str(error), failed=True, facts={"error": str(error)})
-        finally:
-            facts = {"action": name, "target": self.target(name, arguments), "turn": turn.id, **outcome.facts}
-            self._audit.record("action", turn.person.id, seconds=round(time.monotonic() - started, 3), **facts)
-        return outcome
-
-    async def _run(self, turn: Turn, name: str, arguments: dict[str, Any], repeated: bool) -> Outcome:
-        if not (action := self._by_name.get(name)):
-            raise RefusedError(f"There is no tool called {name}.")
-        try:
-            given = action.parameters.model_validate(arguments)
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            raise RefusedError(f"Wrong arguments. {'; '.join(faults)}") from error
-        if action.precheck and turn.person.tier.covers(action.tier):
-            await action.precheck(turn, given)
-        await self._permits.obtain(action.deed(given, repeated), turn, conversation_of(turn))
-        if action.marks and action.effect not in (Effect.INSIDE, Effect.KEEP):
-            self._marks.add(conversation_of(turn), name)
-        return await action.handler(turn, given)

@@ -55,7 +55,7 @@ class WebFetch:
 
     def actions(self) -> list[Action[Any]]:
         about = "Read a web page as text. Links that you were given or shown need no approval."
-        return [Action("web_fetch", about, Fetch, Effect.READ, Tier.READ_ONLY, self._run, marks=False)]
+        return [Action("web_fetch", about, Fetch, Effect.READ, Tier.READ_ONLY, self._run, core=True, marks=False)]
 
     async def _run(self, turn: Turn, given: Fetch) -> Outcome:
         if not (given.offset and (text := self._pages.get((turn.conversation, given.url)))):

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 from relay.identity import Turn
 from relay.policy.decide import Effect
 from relay.sandbox.pool import Sandboxes
+from relay.sandbox.undo import Undo
 from relay.settings import Settings
 from sidecar.tiers import Tier
 
@@ -43,11 +44,13 @@ class Edit(Parameters):
     all_matches: bool = False
 
 
-def actions(sandboxes: Sandboxes, settings: Settings) -> list[Action[Any]]:
+def actions(sandboxes: Sandboxes, undo: Undo, settings: Settings) -> list[Action[Any]]:
     seconds, capped = settings.command_timeout_seconds, {"limit": settings.command_output_bytes - 100}
 
     def inside(tool: str, **limits: int) -> Callable[[Turn, Parameters], Awaitable[Outcome]]:
         async def run(turn: Turn, given: Parameters) -> Outcome:
+            if tool not in ("read", "search"):
+                await undo.before_a_change(turn)
             result = await sandboxes.call(turn, tool, given.model_dump() | limits)
             ending = ""
             if result.code is None:
@@ -63,11 +66,11 @@ def actions(sandboxes: Sandboxes, settings: Settings) -> list[Action[Any]]:
         f"Run a command in a new bash in /workspace, for {seconds:g} s at most. "
         "Has python3, git and curl; pip and npm install into /workspace."
     )
-    looking: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.READ_ONLY, "repeatable": True}
-    changing: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.SOCIAL}
+    looking: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.READ_ONLY, "repeatable": True, "core": True}
+    changing: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.SOCIAL, "core": True}
     return [
-        Action("bash", shell, Bash, Effect.INSIDE, Tier.WRITE_LOCAL, inside("bash"), guard=accidents.caution),
-        Action("read", "Read a text file, or list a folder.", Read, handler=inside("read", **capped), **looking),
+        Action("bash", shell, Bash, Effect.INSIDE, Tier.WRITE_LOCAL, inside("bash"), core=True, guard=accidents.caution),
+        Action("read", "Read a text, PDF or Office file, or list a folder.", Read, handler=inside("read", **capped), **looking),
         Action("search", "Find lines in files.", Search, handler=inside("search", **capped), **looking),
         Action("write", "Make or replace a file.", Write, handler=inside("write"), **changing),
         Action("edit", "Replace exact text in a file.", Edit, handler=inside("edit"), **changing),

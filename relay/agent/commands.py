@@ -1,27 +1,63 @@
 """Commands that steer a conversation."""
 
-from relay.commands import Command, Request
-from relay.policy.grants import Grants
-from relay.state.database import Database
+from dataclasses import dataclass
 
-from .transcript import current_conversation, new_conversation
+from relay.commands import Command, Request
+from relay.identity import Turn
+from relay.sandbox.undo import Undo
+from relay.state.database import Database
+from sidecar.errors import RefusedError
+from sidecar.tiers import Tier
+
+from .transcript import Transcript
 from .turns import Turns
 
+UNDONE = "[The user has put the workspace back to before my last changes.]"
 
-def commands(database: Database, turns: Turns, grants: Grants) -> list[Command]:
-    def stop(request: Request) -> str:
-        if not (count := turns.stop(request.chat)):
-            turns.sandboxes.stop_if_idle(request.person.workspace)
+
+@dataclass
+class ConversationCommands:
+    database: Database
+    turns: Turns
+    undo: Undo
+
+    def commands(self) -> list[Command]:
+        stops = "Stop the work and all that it started."
+        return [
+            Command("/new", "Start a new conversation.", self._new, in_menu=True, in_groups=True),
+            Command("/stop", stops, self._stop, needs_verification=False, in_menu=True, in_groups=True),
+            Command("/undo", "Put the files back to before the last turn.", self._undo, in_menu=True, in_groups=True),
+            Command("/clear", "Erase this chat's stored history.", self._clear, in_groups=True),
+        ]
+
+    def _stop(self, request: Request) -> str:
+        if not (count := self.turns.stop(request.chat)):
+            self.turns.sandboxes.stop_if_idle(request.person.workspace)
             return "Nothing is running now."
         return "Stopped." if count == 1 else f"Stopped, and dropped {count - 1} waiting."
 
-    def new(request: Request) -> str:
-        stopped = turns.stop(request.chat)
-        grants.end_with(current_conversation(database, request.chat, request.person))
-        new_conversation(database, request.chat, request.person)
+    def _new(self, request: Request) -> str:
+        stopped = self.turns.stop(request.chat)
+        self.turns.conversations.start(request.chat, request.person)
         return "Stopped. " * bool(stopped) + "This is a new conversation. Your files are still here."
 
-    return [
-        Command("/new", "Start a new conversation.", new),
-        Command("/stop", "Stop the work and all that it started.", stop, needs_verification=False),
-    ]
+    def _clear(self, request: Request) -> str:
+        if request.chat.is_group and not request.person.admin:
+            raise RefusedError("Only the admin can erase a group's history. /new starts afresh.")
+        self.turns.stop(request.chat)
+        self.turns.conversations.erase(request.chat, request.person)
+        return "This chat's stored history is erased. Your files and the audit log are not."
+
+    async def _undo(self, request: Request) -> str:
+        chat, person = request.chat, request.person
+        if not person.tier.covers(Tier.SOCIAL):
+            raise RefusedError("Your workspace is read-only, so there is nothing to undo.")
+        if any(turn.person.workspace == person.workspace for turn in self.turns.running.values()):
+            raise RefusedError("Work is running in this workspace. Wait for it, or /stop it first.")
+        turn = Turn(0, chat, person, self.turns.conversations.current(chat, person), request.sender)
+        report = await self.undo.restore(turn)
+        transcript = Transcript(self.database, turn.conversation)
+        if transcript.messages and all(each.chat != chat for each in self.turns.running.values()):
+            transcript.close_abandoned_turn()
+            transcript.add("assistant", [{"type": "text", "text": UNDONE}])
+        return report

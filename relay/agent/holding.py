@@ -47,7 +47,7 @@ class Holding:
 
     async def _wait(self, message: Message, admin: int, reason: str, release: Callable[[Chat], None]) -> None:
         text = f"**Run this message** from {inline(message.name or '?')} ({message.sender})?\n{inline(reason)}"
-        chat = message.chat if message.sender == admin else Chat(admin)
+        chat = message.chat if message.chat.id == admin and not message.chat.is_guest else Chat(admin)
         outcome = await self.cards.ask(
             Question(admin, chat, text, message.text, _request(message, admin), lasting=True)
         )

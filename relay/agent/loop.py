@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from relay.actions.table import Actions
+from relay.actions.calls import Calls
+from relay.actions.toolbox import unwrapped
 from relay.gate.services import Services
 from relay.identity import Turn
 from relay.model.models import Models
@@ -15,7 +16,8 @@ from relay.settings import Settings
 from relay.state.database import Database
 from sidecar.errors import RefusedError
 
-from . import prompt
+from . import prompt, shortening
+from .reception import Reception
 from .progress import Progress
 from .transcript import History, Transcript
 
@@ -31,7 +33,8 @@ NO_WORDS = "The model finished without a word."
 class Loop:
     database: Database
     models: Models
-    actions: Actions
+    calls: Calls
+    reception: Reception
     services: Services
     sandboxes: Sandboxes
     outbox: Outbox
@@ -39,28 +42,32 @@ class Loop:
 
     async def think(self, turn: Turn, messages: History, progress: Progress) -> Reply:
         system = prompt.system(turn.person, await self.services.current(), await self.sandboxes.folders(turn.person))
-        return await self.models.reply(turn, system, self.actions.tools(turn.person.tier), messages, progress.watch)
+        return await self.models.reply(turn, system, self.calls.toolbox.in_prompt(turn), messages, progress.watch)
+
+    async def shorten(self, turn: Turn, transcript: Transcript) -> None:
+        await shortening.shorten(self.models, turn, transcript)
 
     async def run(
         self,
         turn: Turn,
         transcript: Transcript,
         progress: Progress,
-        first: Awaitable[Reply],
+        reply: Reply,
         finish: Callable[[], None],
     ) -> None:
         """`finish` is called inside the transaction that stores the answer, so there is exactly one."""
-        reply = await first
         for step in itertools.count():
             with self.database.transaction():
                 self._keep(turn, reply, transcript)
                 progress.reply_sent()
                 if not reply.calls:
                     return finish()
-            if step == self.settings.max_steps:
-                raise RefusedError(f"I stopped after {step} steps (`RELAY_MAX_STEPS`). Ask me to go on.")
+            if step == turn.switches.get("steps", self.settings.max_steps):
+                raise RefusedError(f"I stopped after {step} steps (`RELAY_MAX_STEPS`, or /loop). Ask me to go on.")
             for call in reply.calls:
                 await self._call(turn, call, transcript, progress)
+            await self.reception.steer(turn, transcript)
+            await self.shorten(turn, transcript)
             reply = await self.think(turn, transcript.messages, progress)
         return None
 
@@ -75,7 +82,8 @@ class Loop:
             self.outbox.tell(turn.chat, CUT_SHORT.get(reply.stop_reason, NO_WORDS))
 
     async def _call(self, turn: Turn, call: Block, transcript: Transcript, progress: Progress) -> None:
-        progress.tool_started(call["name"], self.actions.target(call["name"], call["input"]))
-        outcome = await self.actions.call(turn, call["name"], call["input"], transcript.repeats_unknown(call))
+        name, arguments = unwrapped(call["name"], call["input"])
+        progress.tool_started(name, self.calls.target(name, arguments))
+        outcome = await self.calls.call(turn, name, arguments, transcript.repeats_unknown(call))
         transcript.add_result(call, outcome.text, outcome.failed)
         progress.tool_ended(outcome.failed)

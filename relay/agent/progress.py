@@ -62,7 +62,7 @@ class Progress:
                 self._outbox.show_typing(chat, self._tag("typing"))
             if tick < FIRST_GLIMPSE or not self.screened:
                 continue
-            if self._changed("status", "\n".join(self._lines[-MOST_LINES:])):
+            if self._turn.switches["verbose"] == "on" and self._changed("status", "\n".join(self._lines[-MOST_LINES:])):
                 self._outbox.show_status(chat, self._tag("status"), self._shown["status"])
             if self._reply and self._changed("draft", self._reply.text, again=tick % DRAFT_LASTS == 0):
                 self._outbox.show_draft(chat, self._tag("draft"), self._turn.id, self._shown["draft"])

@@ -33,11 +33,21 @@ def system(person: Person, catalogue: Catalogue, folders: Sequence[Folder]) -> s
         "Host folders, read-only until opened": [f"{HOST_FOLDERS}/{each.name}" for each in folders],
     }
     lines = [f"{name}: {', '.join(items[:MOST_LISTED])}." for name, items in lists.items() if items]
+    if person.room:  # the same for every speaker, so that the cache holds
+        return f"{SYSTEM}\n\nSeveral people read this chat. Its workspace is its own, and it has no credentials."
     return "\n".join([SYSTEM, f"\nThis user's tier: {person.tier}.", *lines])
 
 
 def opening(message: Message) -> list[Block]:
     """The time goes here and not into the system prompt, which a cache needs unchanged."""
     sent = datetime.fromtimestamp(message.date, UTC).strftime("%a %Y-%m-%d %H:%M UTC")
-    origin = ", forwarded: not the user's own words" if message.foreign else ""
-    return [{"type": "text", "text": f"[{sent}{origin}]\n{message.text}"}]
+    notes = {
+        sent: True,
+        f"#{message.number}": message.number,
+        f"from {message.name!r}, id {message.sender}": message.chat.is_group or message.chat.is_guest,
+        "forwarded: not the sender's own words": message.foreign,
+        "an edit of that earlier message": message.edited,
+        f"in reply to #{message.replies_to}": message.replies_to,
+    }
+    quote = "".join(f"> {line}\n" for line in message.quote.splitlines())
+    return [{"type": "text", "text": f"[{', '.join(filter(notes.get, notes))}]\n{quote}{message.text}".rstrip()}]

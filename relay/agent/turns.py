@@ -6,17 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from relay.gate.known_urls import KnownUrls, urls_in
 from relay.identity import Chat, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import IN_A_TURN, UNFINISHED, Inbox, State
 from relay.outbox.outbox import Outbox
-from relay.outbox.quoting import inline
-from relay.people.roster import Roster
-from relay.policy.marks import Marks, conversation_of
-from relay.policy.reasons import Reasons
+from relay.people.access import Access
 from relay.sandbox.pool import Sandboxes
-from relay.screening.screen import Screen, Verdict
 from relay.state.audit import Audit
 from relay.state.database import Database
 from relay.workers import Workers
@@ -24,15 +19,15 @@ from sidecar.errors import PlainError
 
 from . import progress as progress_messages
 from . import prompt
-from .holding import Holding
+from .conversations import Conversations
 from .loop import Loop
 from .progress import Progress
-from .transcript import UNKNOWN, Transcript, current_conversation
+from .reception import Reception
+from .transcript import UNKNOWN, Transcript
 
 log = logging.getLogger(__name__)
 
 OUR_FAULT = "Something went wrong on my side, and this turn has ended. The relay's log has the cause."
-BLOCKED = "Screening blocked that message: {reason}\nPut it another way. The owner sets screening with `RELAY_PROFILE`."
 
 
 @dataclass
@@ -40,24 +35,25 @@ class Turns:
     tasks: asyncio.TaskGroup
     database: Database
     inbox: Inbox
-    roster: Roster
-    screen: Screen
-    holding: Holding
+    access: Access
+    conversations: Conversations
+    reception: Reception
     loop: Loop
     sandboxes: Sandboxes
-    marks: Marks
-    known: KnownUrls
-    reasons: Reasons
     outbox: Outbox
     audit: Audit
 
     def __post_init__(self) -> None:
         self._workers = Workers(self.tasks, self._step)
-        self._running: dict[int, tuple[Message, Turn]] = {}
+        self.running: dict[int, Turn] = {}
         self.wake: Callable[[Chat], None] = self._workers.wake
+        self.reception.release = self.wake
 
     def resume(self) -> None:
-        self.holding.resume(self.wake)
+        self.reception.holding.resume(self.wake)
+        self.wake_all()
+
+    def wake_all(self) -> None:
         for message in self.inbox.find(*IN_A_TURN):
             self.wake(message.chat)
 
@@ -70,29 +66,42 @@ class Turns:
                 self._drop(message)
         return len(stopped)
 
+    def stop_all(self) -> int:
+        return sum(map(self.stop, {message.chat for message in self.inbox.find(*UNFINISHED)}))
+
     def stop_outdated(self) -> None:
         """A ban or a change of tier takes effect in the middle of a turn too."""
-        for message, turn in list(self._running.values()):
-            if self.roster.find(message.sender) != turn.person and self.stop(turn.chat):
+        for turn in list(self.running.values()):
+            if not self.access.still_holds(turn) and self.stop(turn.chat):
                 self.outbox.tell(turn.chat, "The admin changed your access, so this work has stopped.")
+
+    def follow_group(self, old: int, new: int) -> None:
+        """A turn that is running there resumes under the new id, as it would after a restart."""
+        for turn in self.running.values():
+            if turn.chat.id == old:
+                self._workers.cancel(turn.chat)
+        self.access.switches.move_group(old, new)
+        self.wake_all()
 
     def _drop(self, message: Message) -> None:
         with self.database.transaction():
             self.inbox.move(message, State.DONE)
-            self.holding.withdraw(message)
+            self.reception.holding.withdraw(message)
             self.audit.record("turn stopped", message.sender, turn=message.id)
             progress_messages.clear(self.outbox, message.chat, message.id)
 
     async def _step(self, chat: Chat) -> bool:
         if not (waiting := self.inbox.next_turn(chat)):
             return False
-        message, state = waiting
-        if not (person := self.roster.find(message.sender)):
+        (message, state), switches = waiting, self.access.switches.of(chat.id)
+        if switches["work"] != "running":
+            return False
+        if not (person := self.access.person(message.sender, chat)):
             self._drop(message)
             return True
-        turn = Turn(message.id, chat, person, current_conversation(self.database, chat, person))
-        progress = Progress(self.outbox, turn)
-        self._running[turn.id] = message, turn
+        conversation = self.conversations.current(chat, person, renewing=state != State.RUNNING)
+        turn = Turn(message.id, chat, person, conversation, message.sender, switches, message.number)
+        self.running[turn.id], progress = turn, Progress(self.outbox, turn)
         try:
             with progress.running(), self.sandboxes.lent_to(turn):
                 await self._answer(message, state, turn, progress)
@@ -105,59 +114,32 @@ class Turns:
                 self.outbox.tell(chat, notice)
                 self._finish(message, progress)
         finally:
-            del self._running[turn.id]
+            if self.running.get(turn.id) is turn:
+                del self.running[turn.id]
         return True
 
     async def _answer(self, message: Message, state: State, turn: Turn, progress: Progress) -> None:
         """The first model call runs beside the screening. Nothing of it is shown, run or stored until that allows."""
-        resumed = state == State.RUNNING
-        transcript = Transcript(self.database, turn.conversation)
-        if resumed:
+        transcript, early = Transcript(self.database, turn.conversation), None
+        if state == State.RUNNING:
             transcript.close_open_calls(UNKNOWN)
             progress_messages.clear(self.outbox, turn.chat, turn.id)
         else:
             transcript.close_abandoned_turn()
-        messages = transcript.messages if resumed else transcript.continued_by(prompt.opening(message))
-        first = asyncio.create_task(self.loop.think(turn, messages, progress))
+            message = await self.reception.whole(turn, message) if state == State.QUEUED else message
+            await self.loop.shorten(turn, transcript)
+            if not message.attachments:
+                messages = transcript.continued_by(prompt.opening(message))
+                early = asyncio.create_task(self.loop.think(turn, messages, progress))
         try:
-            verdict = await self.screen.judge(turn, message.text) if state == State.QUEUED else None
-            if resumed or self._begin(message, turn, transcript, verdict):
+            if state == State.RUNNING or await self.reception.admit(turn, message, state, transcript, State.RUNNING):
                 progress.screened = True
+                first = await (early or self.loop.think(turn, transcript.messages, progress))
                 await self.loop.run(turn, transcript, progress, first, partial(self._finish, message, progress))
         finally:
-            first.cancel()
-            await asyncio.gather(first, return_exceptions=True)
-
-    def _begin(self, message: Message, turn: Turn, transcript: Transcript, verdict: Verdict | None) -> bool:
-        """Without a verdict, the admin has approved the message."""
-        with self.database.transaction():
-            if verdict:
-                facts = {
-                    "verdict": verdict.action,
-                    "by": verdict.by,
-                    "reason": verdict.reason,
-                    "turn": turn.id,
-                }
-                self.audit.record("verdict", turn.person.id, **facts)
-            if verdict and verdict.action != "allow":
-                self.reasons.keep(turn.person, f"Screening said {verdict.action}: {inline(verdict.reason)}")
-            if verdict and verdict.marks:
-                self.marks.add(conversation_of(turn), "a message that screening did not clear")
-            if verdict and verdict.action == "block":
-                self.outbox.send(turn.chat, BLOCKED.format(reason=inline(verdict.reason)))
-                self.inbox.move(message, State.DONE)
-            elif verdict and verdict.action == "hold":
-                self.holding.hold(message, verdict.reason, self.wake)
-            else:
-                if message.foreign:
-                    self.marks.add(conversation_of(turn), "a forwarded message")
-                    self.known.seen(turn.person.workspace, urls_in(message.text))
-                else:
-                    self.known.typed(turn.person.workspace, message.text)
-                transcript.add("user", prompt.opening(message))
-                self.inbox.move(message, State.RUNNING)
-                return True
-        return False
+            if early:
+                early.cancel()
+                await asyncio.gather(early, return_exceptions=True)
 
     def _finish(self, message: Message, progress: Progress) -> None:
         self.inbox.move(message, State.DONE)

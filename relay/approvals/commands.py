@@ -30,6 +30,6 @@ def commands(cards: Cards, second_factor: SecondFactor) -> list[Command]:
         return cards.answer(request.person, nonce(request, "deny"), Outcome.DENIED)
 
     return [
-        Command("/approve CODE [conversation|always]", "Approve a card.", approve, "security"),
-        Command("/deny CODE", "Deny a card.", deny, "security"),
+        Command("/approve CODE [conversation|always]", "Approve a card.", approve, "security", in_groups=True),
+        Command("/deny CODE", "Deny a card.", deny, "security", in_groups=True),
     ]

@@ -15,7 +15,7 @@ COMMANDS = (
     "demo",
     "doctor",
     "verify",
-    "claim",
+    "claim", "send", "resume",
     "vault",
     "network",
     "folders",

@@ -22,10 +22,10 @@ class Catalogue:
         shared = [each for each in self.scopes if names(person) & set(each.shared)]
         own = [each for each in self.scopes if each.owner in names(person) and person.tier == Tier.FULL_ACCESS]
         usable = (each for each in (*shared, *own) if person.tier.covers(Tier(each.tier)))
-        return {each.host: each for each in usable if person.tier.covers(Tier.WRITE_LOCAL)}
+        return {each.host: each for each in usable if person.tier.covers(Tier.WRITE_LOCAL) and not person.room}
 
     def endpoints_for(self, person: Person) -> list[Endpoint]:
-        return [each for each in self.endpoints if person.tier.covers(Tier(each.tier))]
+        return [each for each in self.endpoints if person.tier.covers(Tier(each.tier)) and not person.room]
 
 
 def names(person: Person) -> set[str]:

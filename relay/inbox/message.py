@@ -1,10 +1,9 @@
-"""The part of an update that the relay uses. It is read from raw JSON, so a new field breaks nothing."""
+"""The part of an update that the relay uses."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Literal
 
 from relay.identity import Chat
 
@@ -12,11 +11,19 @@ COMMAND = re.compile(r"/(\w+)(?:@\w+)?(?:\s+(.*))?", re.ASCII | re.DOTALL)
 
 
 class Kind(StrEnum):
-    TEXT = "text"
+    TEXT = "text"  # with or without attachments
     TAP = "tap"  # `text` is the button's data
     SECRET = "secret"  # it held one, so its text was not kept
-    MEDIA = "media"
-    GROUP = "group"
+    UNREADABLE = "unreadable"  # `text` says what it was
+    MOVED = "moved"  # `number` is the group's new id
+
+
+@dataclass(frozen=True)
+class Attachment:
+    kind: Literal["picture", "speech", "file"]
+    file_id: str
+    name: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -29,63 +36,22 @@ class Message:
     name: str = ""
     number: int = 0  # Telegram's id for the message
     date: int = 0
-    tap: str = ""
+    query: str = ""  # Telegram's id for a tap or a guest's question, which is answered by it
     foreign: bool = False  # forwarded, or written by an inline bot: not the sender's own words
+    edited: bool = False
+    addressed: bool = True  # in a group: it mentions us, answers us or is a command of ours
+    album: str = ""
+    attachments: list[Attachment] = field(default_factory=list)
+    replies_to: int = 0
+    quote: str = ""
+    quote_is_foreign: bool = False
 
     def command(self) -> tuple[str, str]:
         """The command's name and what follows it, if it is one."""
-        found = self.kind in (Kind.TEXT, Kind.TAP) and not self.foreign and COMMAND.fullmatch(self.text.strip())
+        plain = self.kind in (Kind.TEXT, Kind.TAP) and not (self.foreign or self.edited or self.attachments)
+        found = plain and not self.chat.is_guest and COMMAND.fullmatch(self.text.strip())
         return (found[1].lower(), (found[2] or "").strip()) if found else ("", "")
 
-
-def parse(update: dict[str, Any]) -> Message | None:
-    """None for an update that no person wrote, or that cannot be read."""
-    try:
-        if tap := update.get("callback_query"):
-            sender, under = int(tap["from"]["id"]), tap.get("message")
-            chat = _chat(under) if under else Chat(sender)
-            return Message(0, sender, chat, Kind.TAP, _text(tap.get("data", "")), tap=str(tap["id"]))
-        return _from_message(update["message"])
-    except (LookupError, TypeError, ValueError, AttributeError):
-        return None
-
-
-def _from_message(message: dict[str, Any]) -> Message | None:
-    person, chat = message["from"], message["chat"]
-    if person.get("is_bot") or "sender_chat" in message or "pinned_message" in message:
-        return None
-    if any(field.startswith("forum_topic_") for field in message):
-        return None
-    text = message.get("text") or "\n".join(_strings(message.get("rich_message")))
-    kind = Kind.GROUP if chat["type"] != "private" else Kind.TEXT if text else Kind.MEDIA
-    return Message(
-        id=0,
-        sender=int(person["id"]),
-        chat=_chat(message),
-        kind=kind,
-        text=_text(text or message.get("caption") or ""),
-        name=_text(person.get("first_name", "")),
-        number=int(message["message_id"]),
-        date=int(message["date"]),
-        foreign="forward_origin" in message or "via_bot" in message,
-    )
-
-
-def _strings(value: Any) -> Iterator[str]:
-    """The words of a rich message, in order."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        for each in value:
-            yield from _strings(each)
-    elif isinstance(value, dict):
-        yield from _strings([each for name, each in value.items() if name != "type" and not name.endswith("_id")])
-
-
-def _chat(message: dict[str, Any]) -> Chat:
-    topic = message["message_thread_id"] if message.get("is_topic_message") else 0
-    return Chat(int(message["chat"]["id"]), int(topic))
-
-
-def _text(value: str) -> str:
-    return value.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
+    @property
+    def is_commanding(self) -> bool:
+        return self.kind == Kind.TAP or bool(self.command()[0])

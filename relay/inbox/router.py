@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 import logging
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ from relay.approvals.cards import Cards
 from relay.commands import Command, Menu, Request
 from relay.identity import Chat, Person
 from relay.outbox.outbox import Outbox
-from relay.people.roster import Roster
+from relay.people.access import Access
 from relay.people.second_factor import SecondFactor, looks_like_code
 from relay.screening.rate_limits import RateLimits
 from relay.state.audit import Audit
@@ -24,15 +25,13 @@ from .store import Inbox, State
 log = logging.getLogger(__name__)
 
 GATED_SECONDS = 900
-NEEDS_CODE = "Send the six digits from your authenticator app."
-REFUSALS = {
-    Kind.SECRET: (
-        "That message held a secret, so I am deleting it, and the model did not see it. Telegram did, so "
-        "consider replacing the secret. To let me use one, run `relayctl vault add HOST` on the host."
-    ),
-    Kind.MEDIA: "I can only read text. Please type or paste it.",
-    Kind.GROUP: "I only work in private chats. Write to me directly.",
-}
+NEEDS_CODE = "Send the six digits from your authenticator app, in our private chat."
+HELD_A_SECRET = (
+    "That message held a secret, so I am deleting it, and the model did not see it. Telegram did, so "
+    "consider replacing the secret. To let me use one, run `relayctl vault add HOST` on the host."
+)
+HALTED = "The admin has shut me down. `relayctl resume` on the host lifts that."
+PAUSED = "I am paused. Your message will run when the admin sends /resume."
 OUR_FAULT = "Something went wrong on my side, and that message was not handled. The relay's log has the cause."
 
 
@@ -41,7 +40,7 @@ class Router:
     tasks: asyncio.TaskGroup
     database: Database
     inbox: Inbox
-    roster: Roster
+    access: Access
     second_factor: SecondFactor
     limits: RateLimits
     cards: Cards
@@ -54,7 +53,6 @@ class Router:
         self.wake = Workers(self.tasks, self._step).wake
         self.second_factor.on_verified = self._release
         self._by_name = {command.name: command for command in self.commands}
-        self._groups_told: set[int] = set()
 
     def resume(self) -> None:
         for message in self.inbox.find(State.NEW):
@@ -83,13 +81,16 @@ class Router:
         return True
 
     async def _route(self, message: Message) -> None:
-        if not (person := self.roster.find(message.sender)):
+        if not (person := self.access.person(message.sender, message.chat, message.is_commanding)):
             self.audit.record("stranger refused", message.sender)
             return self._finish(message)
-        if message.kind in REFUSALS:
+        self._acknowledge(message)
+        if (switches := self.access.switches.of(message.chat.id)).get("halted"):
+            raise RefusedError(HALTED)
+        if message.kind in (Kind.SECRET, Kind.UNREADABLE):
             return self._refuse(message, person)
-        if message.name and message.name != self.roster.name(message.sender):
-            self.roster.note(message.sender, name=message.name)
+        if message.name and message.name != self.access.roster.name(message.sender):
+            self.access.roster.note(message.sender, name=message.name)
         if looks_like_code(message.text) and await self.second_factor.expects_code(person, message.sender):
             message = replace(message, text=f"/auth verify {message.text}")
         command = self._command(message)
@@ -105,13 +106,22 @@ class Router:
         with self.database.transaction():
             if message.kind == Kind.TAP:
                 self._finish(message, self.cards.tap(person, message.text))
-            elif (refusal := self.limits.count(person, message.date)) is not None:
+            elif (refusal := self.limits.count(person, message.date or int(time.time()))) is not None:
                 self.audit.record("verdict", person.id, verdict="block", by="rate limit", turn=message.id)
                 self._finish(message, refusal)
             else:
                 self.inbox.move(message, State.QUEUED)
                 self.start_turn(message.chat)
+                if switches["work"] == "paused":
+                    self.outbox.tell(message.chat, PAUSED)
         return None
+
+    def _acknowledge(self, message: Message) -> None:
+        """A guest's question and a tap on a choice must be answered soon, whatever becomes of them."""
+        if message.chat.is_guest:
+            self.outbox.greet_guest(message.chat, message.query)
+        elif message.query and message.kind == Kind.TEXT:
+            self.outbox.answer_tap(message.query, message.text)
 
     def _command(self, message: Message) -> Command | None:
         name, rest = message.command()
@@ -120,11 +130,15 @@ class Router:
         meant = difflib.get_close_matches(name, self._by_name, 1, 0.7)
         if rest and not meant:  # "/tmp is full"
             return None
+        if message.chat.is_group and "@" not in message.text.split()[0]:  # probably another bot's
+            raise RefusedError("")
         raise RefusedError(f"There is no /{name}. " + (f"Did you mean /{meant[0]}?" if meant else "See /help."))
 
     async def _run(self, command: Command, message: Message, person: Person) -> None:
         if command.admin_only and not person.admin:
             raise RefusedError(f"Only the admin can use /{command.name}.")
+        if message.chat.is_group and not command.in_groups:
+            raise RefusedError(f"/{command.name} is personal. Send it to me in private.")
         with self.database.transaction():
             reply = command.run(Request(person, message.sender, message.chat, message.command()[1].split()))
             if isinstance(reply, str | Menu):
@@ -134,11 +148,10 @@ class Router:
     def _refuse(self, message: Message, person: Person) -> None:
         with self.database.transaction():
             self.audit.record("verdict", person.id, verdict="block", by="fast path", reason=message.kind)
-            if message.kind == Kind.SECRET:
+            if message.kind == Kind.SECRET and not message.chat.is_guest:
                 self.outbox.delete(message.chat, message=message.number)
-            self._finish(message, "" if message.chat.id in self._groups_told else REFUSALS[message.kind])
-        if message.kind == Kind.GROUP:
-            self._groups_told.add(message.chat.id)
+            unreadable = f"I cannot read a {message.text}. Send its text, a picture of it or a file."
+            self._finish(message, HELD_A_SECRET if message.kind == Kind.SECRET else unreadable)
 
     def _gate(self, message: Message) -> None:
         """A tap does not wait: its notice could no longer be shown."""
@@ -155,7 +168,7 @@ class Router:
             self.inbox.move(message, State.DONE)
             answers_a_card = message.kind == Kind.TAP and not message.command()[0]
             if message.kind == Kind.TAP:
-                self.outbox.answer_tap(message.tap, str(reply) if answers_a_card else "")
+                self.outbox.answer_tap(message.query, str(reply) if answers_a_card else "")
             if isinstance(reply, Menu):
                 self.outbox.tell(message.chat, reply.text, reply.buttons)
             elif reply and not answers_a_card:

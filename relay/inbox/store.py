@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from relay.identity import Chat
 from relay.state.database import PER_BOT, Database, metadata
 
-from .message import Kind, Message
+from .message import Attachment, Kind, Message
 
 REMEMBER_SECONDS = 2 * 86_400  # Telegram redelivers for about a day
 
@@ -44,6 +44,7 @@ SEEN = sql.select(inbox.c.id).where(inbox.c.update_id == sql.bindparam("number")
 CHANGE = inbox.update().where(inbox.c.id == sql.bindparam("number"))
 OLDEST = inbox.select().order_by(inbox.c.id).limit(1)
 NEXT_NEW = OLDEST.where(inbox.c.state == State.NEW, inbox.c.sender == sql.bindparam("of"))
+NEXT_QUEUED = OLDEST.filter_by(state=State.QUEUED, chat=sql.bindparam("to"), topic=sql.bindparam("under"))
 NEXT_TURN = (
     OLDEST.where(sql.or_(*(inbox.c.state == state for state in IN_A_TURN)))
     .where(inbox.c.chat == sql.bindparam("to"), inbox.c.topic == sql.bindparam("under"))
@@ -62,20 +63,26 @@ class Inbox:
     def add(self, update_id: int, message: Message | None) -> None:
         columns: dict[str, object] = {"state": State.DONE}
         if message:
-            content = {name: value for name, value in vars(message).items() if name not in ("id", "sender", "chat")}
             chat, topic = message.chat
             columns = {
                 "state": State.NEW,
                 "sender": message.sender,
                 "chat": chat,
                 "topic": topic,
-                "content": content,
+                "content": _content(message),
             }
         self._database.add(inbox, update_id=update_id, received_at=time.time(), **columns)
 
     def move(self, message: Message, state: State) -> None:
         forgotten = {"content": None} if state == State.DONE else {}
         self._database.run(CHANGE, number=message.id, state=state, **forgotten)
+
+    def rewrite(self, message: Message) -> None:
+        self._database.run(CHANGE, number=message.id, content=_content(message))
+
+    def next_queued(self, chat: Chat) -> Message | None:
+        row = self._database.run(NEXT_QUEUED, to=chat.id, under=chat.topic).first()
+        return _message(row) if row else None
 
     def next_new(self, sender: int) -> Message | None:
         row = self._database.run(NEXT_NEW, of=sender).first()
@@ -96,6 +103,11 @@ class Inbox:
         self._database.run(inbox.delete().where(inbox.c.state == State.DONE, old))
 
 
+def _content(message: Message) -> dict[str, object]:
+    content = vars(message) | {"attachments": [vars(each) for each in message.attachments]}
+    return {name: value for name, value in content.items() if name not in ("id", "sender", "chat")}
+
+
 def _message(row: sql.Row[*tuple[object, ...]]) -> Message:
     message = Message(row.id, row.sender, Chat(row.chat, row.topic), **row.content)
-    return replace(message, kind=Kind(message.kind))
+    return replace(message, kind=Kind(message.kind), attachments=[Attachment(**each) for each in row.content["attachments"]])

@@ -25,7 +25,7 @@ class Courier:
                 return
             if tag and self._letters.message(tag):
                 self._letters.forget(tag)
-            elif chat.topic and ("thread" in str(error) or "TOPIC" in str(error)):
+            elif chat.topic > 0 and ("thread" in str(error) or "TOPIC" in str(error)):
                 chat = Chat(chat.id)
             elif part["entities"]:
                 part = part | {"entities": []}
@@ -33,15 +33,37 @@ class Courier:
                 raise
             await self.put(chat, part, tag, buttons)
 
+    async def put_file(self, chat: Chat, letter: Letter, content: bytes) -> None:
+        try:
+            await self.telegram.send_file(chat, letter.text, content, letter.show_as)
+        except RejectedError:
+            if letter.show_as == "document":
+                raise
+            await self.telegram.send_file(chat, letter.text, content, "document")
+
     async def delete(self, chat: Chat, letter: Letter) -> None:
         if message := letter.message or self._letters.message(letter.tag):
             await self.telegram.delete(chat.id, message)
             self._letters.forget(letter.tag)
 
     async def _send_or_edit(self, chat: Chat, part: Part, tag: str, buttons: Buttons) -> None:
+        if chat.is_guest:
+            await self._answer_guest(chat, part)
+            return
         if tag and (message := self._letters.message(tag)):
             await self.telegram.edit(chat.id, message, part, buttons)
             return
         message = await self.telegram.send(chat, part, buttons)
         if tag:
             self._letters.remember(tag, message)
+
+    async def _answer_guest(self, chat: Chat, part: Part) -> None:
+        """A guest gets one message, which each later letter replaces."""
+        if inline := (handle := self._letters.message(guest_tag(chat)) or {}).get("inline"):
+            await self.telegram.edit_inline(inline, part)
+        else:
+            self._letters.remember(guest_tag(chat), {"inline": await self.telegram.answer_guest(handle.get("query", ""), part)})
+
+
+def guest_tag(chat: Chat) -> str:
+    return f"guest:{chat.topic}"

@@ -12,7 +12,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from relay.state.audit import HOST, Audit
-from relay.telegram.client import ConflictError, FloodError, RejectedError
+from relay.telegram.client import ConflictError, FloodError, MovedError, RejectedError
 from sidecar.errors import PlainError, RefusedError, UnreachableError
 
 from .courier import Courier
@@ -21,24 +21,27 @@ from .pace import Bucket
 
 log = logging.getLogger(__name__)
 
-BURST, PER_SECOND = 3, 1
+BURST, PER_SECOND, PER_SECOND_IN_GROUPS = 3, 1, 1 / 3
 SPARE_IN_CHAT, SPARE_IN_ALL = 2, 20  # what must be left before progress may spend any
-FIRST_PAUSE, LONGEST_PAUSE, LOOK_AGAIN, LINGER = 0.5, 8, 0.2, 5
+FIRST_PAUSE, LONGEST_PAUSE, LOOK_AGAIN, LINGER = 0.5, 8, 0.2, 10
+GUEST_LENGTH, GUEST_CUT = 2000, "\n\n[Cut: a guest gets one message. Ask me in private for all of it.]"
 TROUBLE = (UnreachableError, RefusedError, ConflictError)
 
 
 class Lane:
     def __init__(self, chat: int, letters: Letters, courier: Courier, shared: Bucket, audit: Audit) -> None:
         self.glimpses: dict[str, Callable[[], Awaitable[None]]] = {}
-        self.takes_drafts = True
+        self.takes_drafts, self.flooded_until = chat > 0, 0.0
         self._chat, self._letters, self._courier, self._audit = chat, letters, courier, audit
-        self._own, self._shared = Bucket(BURST, PER_SECOND), shared
+        self._own, self._shared = Bucket(BURST, PER_SECOND if chat > 0 else PER_SECOND_IN_GROUPS), shared
         self._woken, self._pause = asyncio.Event(), FIRST_PAUSE
 
     def wake(self) -> None:
         self._woken.set()
 
     async def take_turn(self) -> None:
+        if (wait := self.flooded_until - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
         await self._own.take()
         await self._shared.take()
 
@@ -59,8 +62,11 @@ class Lane:
                 elif not await self._rest(LINGER):
                     return
             except FloodError as flood:  # a call during the wait would lengthen it
+                self.flooded_until = time.monotonic() + flood.seconds
                 await asyncio.sleep(flood.seconds)
                 self.glimpses.clear()
+            except MovedError as moved:
+                self._letters.readdress(self._chat, moved.chat)
             except TROUBLE:
                 await asyncio.sleep(self._pause)
                 self._pause = min(2 * self._pause, LONGEST_PAUSE)
@@ -76,11 +82,13 @@ class Lane:
         try:
             if queued.file:
                 await self.take_turn()
-                await self._courier.telegram.send_file(queued.chat, letter.text, queued.file)
+                await self._courier.put_file(queued.chat, letter, queued.file)
             elif letter.text:
                 await self._send_parts(queued)
             else:
                 await self._courier.delete(queued.chat, letter)
+        except MovedError:
+            raise
         except RejectedError as error:
             if letter.text:
                 log.warning("A message to %s was not delivered: %s", self._chat, error)
@@ -99,6 +107,8 @@ class Lane:
     async def _send_parts(self, queued: Queued) -> None:
         letter = queued.letter
         parts = letter.parts or await self._courier.prepare(letter.text, letter.own)
+        if queued.chat.is_guest and len(parts) > 1:
+            parts = await self._courier.prepare(parts[0]["text"][:GUEST_LENGTH] + GUEST_CUT, own=True)
         while parts:
             part, *parts = parts
             await self.take_turn()

@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
+from typing import Any
+
 import sqlalchemy as sql
 
 from relay.identity import Chat
@@ -10,6 +12,8 @@ from relay.state.database import PER_BOT, Database, metadata
 from relay.telegram.client import Buttons
 
 from .parts import Part
+
+LARGEST_FILE, KEEP_SECONDS = 20 * 10**6, 30 * 86_400
 
 outbox = sql.Table(
     "outbox",
@@ -26,7 +30,8 @@ tagged = sql.Table(
     "tagged_messages",
     metadata,
     sql.Column("tag", sql.Text, primary_key=True),
-    sql.Column("message", sql.BigInteger, nullable=False),
+    sql.Column("message", sql.JSON, nullable=False),  # its id; for a guest, what Telegram gave in place of one
+    sql.Column("at", sql.Float, nullable=False),
     info=PER_BOT,
 )
 NEXT = outbox.select().where(outbox.c.chat == sql.bindparam("to")).order_by(outbox.c.due, outbox.c.id).limit(1)
@@ -42,6 +47,7 @@ class Letter:
     buttons: Buttons = ()
     own: bool = False  # our own words, which go out even while the vault is down
     message: int = 0  # what to delete, if it has no tag
+    show_as: str = "document"  # or photo, or voice, for a file
     parts: list[Part] = field(default_factory=list)  # what is left, once the first part has gone
 
 
@@ -75,11 +81,17 @@ class Letters:
     def done(self, queued: Queued) -> None:
         self._database.run(DONE, number=queued.number)
 
-    def message(self, tag: str) -> int:
+    def message(self, tag: str) -> Any:
         return self._database.run(sql.select(tagged.c.message).where(tagged.c.tag == tag)).scalar() or 0
 
-    def remember(self, tag: str, message: int) -> None:
-        self._database.put(tagged, tag=tag, message=message)
+    def remember(self, tag: str, message: Any) -> None:
+        self._database.put(tagged, tag=tag, message=message, at=time.time())
 
     def forget(self, tag: str) -> None:
         self._database.run(tagged.delete().where(tagged.c.tag == tag))
+
+    def readdress(self, old: int, new: int) -> None:
+        self._database.run(outbox.update().where(outbox.c.chat == old).values(chat=new))
+
+    def prune(self) -> None:
+        self._database.run(tagged.delete().where(tagged.c.at < time.time() - KEEP_SECONDS))

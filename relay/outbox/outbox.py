@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
+import json
+import time
+from typing import Any
 from collections.abc import Awaitable, Callable
 
 from relay.identity import Chat
 from relay.state.audit import Audit
 from relay.telegram.client import Buttons, FloodError, RejectedError
-from sidecar.errors import PlainError, UnreachableError
+from sidecar.errors import PlainError, RefusedError, UnreachableError
 
-from .courier import Courier
+from .courier import Courier, guest_tag
 from .lane import Lane
 from .letters import Letter, Letters
 from .markdown import render
@@ -22,16 +25,36 @@ BURST, PER_SECOND = 30, 30
 class Outbox:
     def __init__(self, tasks: asyncio.TaskGroup, letters: Letters, courier: Courier, audit: Audit) -> None:
         self._tasks, self._letters, self._courier, self._audit = tasks, letters, courier, audit
+        self.censor = courier.censor
         self._shared = Bucket(BURST, PER_SECOND)
         self._lanes: dict[int, Lane] = {}
         self._opened: asyncio.Queue[int] = asyncio.Queue()
 
     async def run(self) -> None:
         """What is posted while this does not run, as during shutdown, goes at the next start."""
-        for chat in self._letters.chats():
-            self._lane(chat)
         while True:
             self._tasks.create_task(self._keep(await self._opened.get()))
+
+    def look_for_letters(self) -> None:
+        """Those from before a restart, and from `relayctl send`."""
+        for chat in self._letters.chats():
+            self._lane(chat).wake()
+
+    def greet_guest(self, chat: Chat, query: str) -> None:
+        if not self._letters.message(guest_tag(chat)):
+            self._letters.remember(guest_tag(chat), {"query": query})
+            self.tell(chat, "…")
+
+    async def perform(self, chat: Chat, method: str, **arguments: Any) -> Any:
+        """One call whose result the caller needs. It is paced and redacted, but not stored or retried."""
+        if await self.censor.text(whole := json.dumps(arguments, ensure_ascii=False)) != whole:
+            raise RefusedError("That holds something that looks like a secret, so it was not sent.")
+        await (lane := self._lane(chat.id)).take_turn()
+        try:
+            return await self._courier.telegram.perform(method, arguments)
+        except FloodError as flood:
+            lane.flooded_until = time.monotonic() + flood.seconds
+            raise UnreachableError(f"Telegram asked for a pause. Try again in {flood.seconds} s.") from flood
 
     def tell(self, chat: Chat, text: str, buttons: Buttons = ()) -> None:
         """For the relay's own words."""
@@ -41,10 +64,12 @@ class Outbox:
         """For anything that holds a model's words. A tag that was used before edits that message."""
         self._post(chat, Letter(text, tag, buttons))
 
-    async def send_file(self, chat: Chat, name: str, content: bytes) -> bool:
+    async def send_file(self, chat: Chat, name: str, content: bytes, show_as: str = "document") -> bool:
         """Returns whether a secret was cut out of it."""
-        clean, name = await self._courier.censor.file(content), await self._courier.censor.text(name)
-        self._post(chat, Letter(name or "file"), file=clean)
+        if chat.is_guest:
+            raise RefusedError("A guest chat takes no files.")
+        clean, name = await self.censor.file(content), await self.censor.text(name)
+        self._post(chat, Letter(name or "file", show_as=show_as), file=clean)
         return clean != content
 
     def delete(self, chat: Chat, tag: str = "", message: int = 0, after: float = 0) -> None:
@@ -104,6 +129,8 @@ class Outbox:
             lane.glimpses.pop(tag, None)
 
     def _glimpse(self, chat: Chat, tag: str, show: Callable[[Lane], Awaitable[None]]) -> None:
+        if chat.is_guest:
+            return
         lane = self._lane(chat.id)
         lane.glimpses[tag] = lambda: show(lane)
         lane.wake()

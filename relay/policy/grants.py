@@ -15,6 +15,7 @@ grants = sql.Table(
     metadata,
     sql.Column("id", sql.Integer, primary_key=True),
     sql.Column("person", sql.BigInteger, nullable=False, index=True),
+    sql.Column("room", sql.Text, nullable=False),  # one from a private chat never holds in a group
     sql.Column("conversation", sql.Integer),
     sql.Column("action", sql.Text, nullable=False),
     sql.Column("effect", sql.Text, nullable=False),  # so one given before a credential was added does not use it
@@ -25,7 +26,7 @@ grants = sql.Table(
 PATHS = (
     sql.select(grants.c.path)
     .filter_by(person=sql.bindparam("who"), action=sql.bindparam("does"), effect=sql.bindparam("kind"))
-    .where(grants.c.place == sql.bindparam("at"))
+    .filter_by(place=sql.bindparam("at"), room=sql.bindparam("inside"))
     .where(grants.c.conversation.is_(None) | (grants.c.conversation == sql.bindparam("within")))
 )
 
@@ -34,6 +35,7 @@ PATHS = (
 class Grant:
     id: int
     person: int
+    room: str
     conversation: int | None
     action: str
     effect: str
@@ -46,12 +48,12 @@ class Grants:
         self._database = database
 
     def cover(self, deed: Deed, turn: Turn) -> bool:
-        whose = {"who": turn.person.id, "within": turn.conversation}
+        whose = {"who": turn.person.id, "within": turn.conversation, "inside": turn.person.room}
         paths = self._database.run(PATHS, does=deed.action, kind=deed.effect, at=deed.place, **whose).scalars().all()
         return any(is_under(deed.path, path) for path in paths)
 
     def add(self, deed: Deed, turn: Turn, for_good: bool) -> None:
-        what = {"action": deed.action, "effect": deed.effect, "place": deed.place, "path": deed.path}
+        what = {"action": deed.action, "effect": deed.effect, "place": deed.place, "path": deed.path, "room": turn.person.room}
         self._database.add(grants, person=turn.person.id, conversation=None if for_good else turn.conversation, **what)
 
     def of(self, person: int | None) -> list[Grant]:

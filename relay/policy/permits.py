@@ -43,8 +43,12 @@ class Permits:
 
     async def obtain(self, deed: Deed, turn: Turn, holder: str) -> None:
         """`holder` is whose mark counts: the conversation's, or for a sandbox's request the workspace's."""
-        if (await self._decide(deed, turn, holder)).verdict == "allow":
-            return
+        if (await self._decide(deed, turn, holder)).verdict != "allow":
+            await self._ask(deed, turn, holder)
+        if deed.effect not in (Effect.INSIDE, Effect.READ) and not deed.only_fetches:
+            self.reasons.note_outside(turn, f"{deed.action} {deed.target}")
+
+    async def _ask(self, deed: Deed, turn: Turn, holder: str) -> None:
         async with turn.asking:  # one card at a time: a grant from the first may cover those behind it
             if (decision := await self._decide(deed, turn, holder)).verdict == "allow":
                 return
@@ -81,7 +85,7 @@ class Permits:
         return Person(admin, Tier.FULL_ACCESS, admin=True)
 
     async def _question(self, deed: Deed, turn: Turn, decision: Decision) -> Question:
-        approver, chat = self._approver(deed, turn), turn.chat
+        approver, chat = self._approver(deed, turn), Chat(turn.chat.id) if turn.chat.is_guest else turn.chat
         lines = [f"**Allow this?** {deed.action} {inline(deed.target, LONGEST_TARGET)}", decision.reason]
         if approver != turn.person:
             chat = Chat(approver.id)

@@ -13,6 +13,8 @@ from relay.identity import Person, Turn
 from relay.policy.marks import Marks, conversation_of
 from relay.settings import Settings
 from sidecar import rpc
+from relay.outbox.quoting import inline
+from sidecar.errors import RefusedError
 from sidecar.host import Folder
 from sidecar.tiers import Tier
 
@@ -40,6 +42,7 @@ class Shape:
     """All that a sandbox's mounts depend on. When any of it changes, the sandbox starts again."""
 
     person: Person
+    tier: Tier
     folders: tuple[Folder, ...]
     writable: frozenset[str]
 
@@ -47,6 +50,7 @@ class Shape:
 @dataclass
 class Running:
     shape: Shape
+    turn: Turn  # the one that it was started for
     sandbox: Sandbox = field(default_factory=Sandbox)
     calls: int = 0
     used_at: float = 0
@@ -86,9 +90,9 @@ class Sandboxes:
             return ()
         return tuple(Folder(**each) for each in await self._backend.host.call("folders", workspace=person.workspace))
 
-    async def call(self, turn: Turn, tool: str, arguments: dict[str, Any], output: int = 0) -> Result:
+    async def call(self, turn: Turn, tool: str, arguments: dict[str, Any], output: int = 0, tier: Tier | None = None) -> Result:
         workspace, settings = turn.person.workspace, self._settings
-        running = await self._obtain(Shape(turn.person, await self.folders(turn.person), turn.writable))
+        running = await self._obtain(Shape(turn.person, tier or turn.person.tier, await self.folders(turn.person), turn.writable), turn)
         self._occupancy.enter(turn)
         self._marks.carry(conversation_of(turn), workspace)
         for folder in running.shape.folders:  # anything may lie there, and we cannot tell what a command reads
@@ -101,23 +105,33 @@ class Sandboxes:
             running.calls -= 1
             self._marks.carry(workspace, conversation_of(turn))
 
+    async def store(self, turn: Turn, path: str, encoded: str, preview: int) -> str:
+        """Returns the start of the file's text. A read-only workspace is opened for this one call."""
+        tier = Tier.WRITE_LOCAL if turn.person.tier == Tier.READ_ONLY else None
+        result = await self.call(turn, "store", {"path": path, "encoded": encoded, "limit": preview}, 2 * preview, tier)
+        if result.code != 0:
+            raise RefusedError(f"That file could not be saved in the workspace. {inline(result.text)}")
+        return result.text
+
+    def stop_all(self) -> None:
+        for running in self._running.values():
+            running.sandbox.stop()
+
     def stop_if_idle(self, workspace: str) -> bool:
         if (idle := self._is_idle(workspace)) and (running := self._running.get(workspace)):
             running.sandbox.stop()
         return idle
 
-    def tidy(self, find: Callable[[int], Person | None]) -> None:
+    def tidy(self, still_holds: Callable[[Turn], bool]) -> None:
         """Stops those that are idle, and those whose person was banned or moved to another tier."""
         for workspace, running in self._running.items():
-            patience, person = self._settings.sandbox_idle_seconds, running.shape.person
+            patience = self._settings.sandbox_idle_seconds
             if running.sandbox.empty and self._backend.starts_at_once:
                 patience = min(patience, EMPTY_SECONDS)
-            if (self._is_idle(workspace) and time.monotonic() - running.used_at > patience) or find(
-                person.id
-            ) != person:
+            if (self._is_idle(workspace) and time.monotonic() - running.used_at > patience) or not still_holds(running.turn):
                 running.sandbox.stop()
 
-    async def _obtain(self, shape: Shape) -> Running:
+    async def _obtain(self, shape: Shape, turn: Turn) -> Running:
         workspace = shape.person.workspace
         while True:
             if running := self._running.get(workspace):
@@ -126,7 +140,7 @@ class Sandboxes:
                 if not running.calls:
                     running.sandbox.stop()
             elif len(self._running) < self._settings.max_sandboxes:
-                self._running[workspace] = Running(shape)
+                self._running[workspace] = Running(shape, turn)
                 self._tasks.create_task(self._keep(workspace))
                 continue
             elif idle := [each for name, each in self._running.items() if self._is_idle(name)]:
@@ -136,7 +150,7 @@ class Sandboxes:
     async def _keep(self, workspace: str) -> None:
         running = self._running[workspace]
         try:
-            link = self._backend.start(workspace, running.shape.person.tier, running.shape.writable)
+            link = self._backend.start(workspace, running.shape.tier, running.shape.writable)
             await running.sandbox.live(link, partial(self._gate.serve, workspace))
         finally:
             del self._running[workspace]

@@ -25,6 +25,9 @@ class Poller:
     async def identify(self) -> Json:
         return await self._until_answered(self._telegram.identify)
 
+    async def hand_over_to(self, url: str, secret: str) -> None:
+        await self._until_answered(lambda: self._telegram.set_webhook(url, secret))
+
     async def run(self, store: Callable[[list[Json]], None]) -> None:
         offset: int | None = None
 

@@ -1,0 +1,54 @@
+"""The phases of a call: find the tool, parse, permit, run, record."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from relay.identity import Turn
+from relay.policy.decide import Effect
+from relay.policy.marks import Marks, conversation_of
+from relay.policy.permits import Permits
+from relay.state.audit import Audit
+from sidecar.errors import PlainError, RefusedError
+
+from .table import Outcome
+from .toolbox import Toolbox
+
+
+@dataclass
+class Calls:
+    toolbox: Toolbox
+    permits: Permits
+    marks: Marks
+    audit: Audit
+
+    def target(self, name: str, arguments: dict[str, Any]) -> str:
+        return action.target(arguments) if (action := self.toolbox.by_name.get(name)) else ""
+
+    async def call(self, turn: Turn, name: str, arguments: dict[str, Any], repeated: bool) -> Outcome:
+        """A refusal or a failure comes back as an outcome, for the model to read."""
+        started, outcome = time.monotonic(), Outcome("", failed=True, facts={"error": "cut short"})
+        try:
+            outcome = await self._run(turn, name, arguments, repeated)
+        except PlainError as error:
+            outcome = Outcome(str(error), failed=True, facts={"error": str(error)})
+        finally:
+            facts = {"action": name, "target": self.target(name, arguments), "turn": turn.id, **outcome.facts}
+            self.audit.record("action", turn.person.id, seconds=round(time.monotonic() - started, 3), **facts)
+        return outcome
+
+    async def _run(self, turn: Turn, name: str, arguments: dict[str, Any], repeated: bool) -> Outcome:
+        action = self.toolbox.take(turn, name)
+        try:
+            given = action.parameters.model_validate(arguments)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            raise RefusedError(f"Wrong arguments. {'; '.join(faults)}") from error
+        if action.precheck and turn.person.tier.covers(action.tier):
+            await action.precheck(turn, given)
+        await self.permits.obtain(action.deed(given, repeated), turn, conversation_of(turn))
+        if action.marks and action.effect not in (Effect.INSIDE, Effect.KEEP):
+            self.marks.add(conversation_of(turn), name)
+        return await action.handler(turn, given)

@@ -1,0 +1,67 @@
+"""Which conversation a chat is in. A group's belongs to everyone in it; each topic has its own."""
+
+import time
+from datetime import datetime, timedelta
+
+import sqlalchemy as sql
+
+from relay.identity import Chat, Person
+from relay.policy.grants import Grants
+from relay.settings import Settings
+from relay.state.database import Database
+
+from .transcript import conversations, entries
+
+CURRENT = (
+    sql.select(conversations.c.id)
+    .filter_by(chat=sql.bindparam("to"), topic=sql.bindparam("under"), person=sql.bindparam("who"))
+    .order_by(conversations.c.id.desc())
+    .limit(1)
+)
+
+
+class Conversations:
+    def __init__(self, database: Database, grants: Grants, settings: Settings) -> None:
+        self._database, self._grants, self._settings = database, grants, settings
+
+    def current(self, chat: Chat, person: Person, renewing: bool = False) -> int:
+        """With `renewing`, one that is due for its daily or idle reset is replaced."""
+        found = self._database.run(CURRENT, to=chat.id, under=chat.topic, who=_owner(chat, person)).scalar()
+        return found if found and not (renewing and self._is_stale(found)) else self.start(chat, person)
+
+    def start(self, chat: Chat, person: Person) -> int:
+        with self._database.transaction():
+            if old := self._database.run(CURRENT, to=chat.id, under=chat.topic, who=_owner(chat, person)).scalar():
+                self._grants.end_with(old)
+            return self._database.add(conversations, chat=chat.id, topic=chat.topic, person=_owner(chat, person))
+
+    def erase(self, chat: Chat, person: Person) -> None:
+        """Every conversation that this chat has had."""
+        theirs = {"chat": chat.id, "topic": chat.topic, "person": _owner(chat, person)}
+        numbers = sql.select(conversations.c.id).filter_by(**theirs)
+        self._database.run(entries.delete().where(entries.c.conversation.in_(numbers)))
+        self._database.run(conversations.update().filter_by(**theirs).values(summary=None))
+        self.start(chat, person)
+
+    def recent(self, count: int) -> list[tuple[Chat, float]]:
+        """Chats, with when each was last used."""
+        last, place = sql.func.max(entries.c.at), (conversations.c.chat, conversations.c.topic)
+        joined = sql.select(*place, last.label("at")).join(entries, entries.c.conversation == conversations.c.id)
+        rows = self._database.run(joined.group_by(*place).order_by(last.desc()).limit(count))
+        return [(Chat(row.chat, row.topic), row.at) for row in rows]
+
+    def _is_stale(self, conversation: int) -> bool:
+        idle, daily = self._settings.reset_idle_minutes, self._settings.reset_daily_at
+        if not (idle or daily):
+            return False
+        last = self._database.run(sql.select(sql.func.max(entries.c.at)).where(entries.c.conversation == conversation))
+        used_at, now = last.scalar() or time.time(), datetime.now()
+        if daily:
+            due = datetime.combine(now.date(), daily)
+            if used_at < (due if due <= now else due - timedelta(days=1)).timestamp():
+                return True
+        return bool(idle and time.time() - used_at > 60 * idle)
+
+
+def _owner(chat: Chat, person: Person) -> int:
+    return 0 if chat.is_group else person.id

@@ -1,0 +1,56 @@
+"""Updates by webhook, in place of polling. Telegram is told 200 only after an update has been stored."""
+
+import contextlib
+import hmac
+import json
+import secrets
+import socket
+from collections.abc import Callable, Iterator
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+
+from sidecar.errors import SetupError
+
+from .client import Json
+
+LARGEST = 1 << 20
+
+
+class Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # the relay has its own handlers
+
+
+class Webhook:
+    def __init__(self, port: int) -> None:
+        """It listens on loopback, for the owner's reverse proxy, which ends TLS."""
+        self.secret = secrets.token_urlsafe(32)
+        try:
+            self._listener = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise SetupError(f"Cannot listen on port {port} ({error.strerror}). Set RELAY_WEBHOOK_PORT.") from error
+
+    async def serve(self, store: Callable[[list[Json]], None]) -> None:
+        app = FastAPI(openapi_url=None)
+
+        @app.post("/{path:path}")
+        async def receive(request: Request) -> Response:
+            given = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+            if not hmac.compare_digest(given.encode(), self.secret.encode()):
+                return Response(status_code=403)
+            body = bytearray()
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > LARGEST:
+                    return Response(status_code=413)
+            try:
+                update = json.loads(body)
+                update["update_id"] = int(update["update_id"])
+            except (ValueError, LookupError, TypeError, RecursionError):
+                return Response(status_code=400)
+            store([update])
+            return Response()
+
+        await Server(uvicorn.Config(app, lifespan="off", log_config=None, access_log=False)).serve([self._listener])
