@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from .credential import MODEL_HOST, Kind
+from sidecar import providers
+
+from .credential import Kind
 
 # GitHub serves a repository under its name and under its id.
 REPOSITORY_ACCESS = ("", "/transfer", "/collaborators/**", "/invitations/**", "/keys/**", "/hooks/**", "/rulesets/**")
@@ -28,8 +30,17 @@ HOME_GRAVE = [
     *("/api/config/**", "/api/hassio/**", "/api/events/**", "/api/mcp/**", "/mcp_server/**", "/auth/**"),
 ]
 
+
+def _model_provider(provider: providers.Provider) -> dict[str, Any]:
+    if provider.upstream:
+        return {"host": provider.host, "kind": Kind.NONE, "upstream": provider.upstream}
+    if provider.format == "messages":
+        return {"host": provider.host, "kind": Kind.API_KEY, "label": "x-api-key"}
+    return {"host": provider.host, "kind": Kind.BEARER}
+
+
 PRESETS: dict[str, list[dict[str, Any]]] = {
-    "anthropic": [{"host": MODEL_HOST, "kind": Kind.API_KEY, "label": "x-api-key"}],
+    **{name: [_model_provider(provider)] for name, provider in providers.PROVIDERS.items()},
     "brave": [{"host": "api.search.brave.com", "kind": Kind.API_KEY, "label": "X-Subscription-Token"}],
     "github": [
         {"host": "api.github.com", "kind": Kind.BEARER, "grave": GITHUB_GRAVE},
@@ -43,7 +54,6 @@ PRESETS: dict[str, list[dict[str, Any]]] = {
             "upstream": "http://homeassistant.local:8123",
         }
     ],
-    "openai": [{"host": "api.openai.com", "kind": Kind.BEARER}],
     "searxng": [{"host": "searxng", "kind": Kind.NONE, "upstream": "http://127.0.0.1:8793"}],
     "tavily": [{"host": "api.tavily.com", "kind": Kind.BEARER}],
 }
@@ -51,4 +61,5 @@ PRESETS: dict[str, list[dict[str, Any]]] = {
 
 def matching(name: str) -> list[dict[str, Any]]:
     """A preset by its name, or by its host, so that its grave calls hold however it is added."""
+    providers.find(name)  # refuses those that no key can serve
     return PRESETS.get(name) or [each for preset in PRESETS.values() for each in preset if each["host"] == name]

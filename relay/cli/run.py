@@ -4,9 +4,11 @@ import os
 import sys
 
 from relay.sandbox.bubblewrap import Bubblewrap
+from relay.settings import Settings
 from relay.telegram import token
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
+from sidecar.providers import ANTHROPIC, PROVIDERS
 
 from .prompts import read_secret
 
@@ -18,19 +20,29 @@ def run() -> None:
     if sys.stdin.isatty() and not token.find(home):
         token.keep(home, read_secret("Bot token, from @BotFather in Telegram (it is stored encrypted)"))
     token.require(home)
-    if not os.environ.get("ANTHROPIC_API_KEY", "").strip():
-        _ask_for_model_key(home)
+    _require_model_keys(home, Settings.load(home))
     os.execv(sys.executable, [sys.executable, "-P", "-m", "relay.supervisor"])
 
 
-def _ask_for_model_key(home: Home) -> None:
-    from vault.credential import model_credential
+def _require_model_keys(home: Home, settings: Settings) -> None:
+    needed = {settings.instance(name).provider for name in (settings.model, settings.utility, settings.observer)}
+    if os.environ.get("ANTHROPIC_API_KEY", "").strip():
+        needed.discard(ANTHROPIC)
+    for provider in sorted(needed):
+        _ask_for_key(home, provider)
+
+
+def _ask_for_key(home: Home, provider: str) -> None:
+    from vault.credential import Credential
     from vault.keeper import Keeper
+    from vault.models import key_for
+    from vault.presets import PRESETS
 
     keeper = Keeper.open(home)
     try:
-        keeper.model_key()
+        key_for(keeper, provider)
     except RefusedError as missing:
-        if not sys.stdin.isatty():
-            raise SetupError(str(missing)) from missing
-        keeper.add(model_credential(read_secret("Anthropic API key (it goes into the vault)")))
+        if not sys.stdin.isatty() or provider not in PROVIDERS or PROVIDERS[provider].upstream:
+            raise SetupError(f"{missing} `RELAY_MODEL` chooses the provider.") from missing
+        secret = read_secret(f"API key for {provider} (it goes into the vault)")
+        keeper.add(Credential(**PRESETS[provider][0], secret=secret))

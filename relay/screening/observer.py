@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from relay.identity import Person
+from relay.model.budget import CapError
 from relay.model.models import Models
 from relay.settings import Settings
 from sidecar.errors import PlainError, UnreachableError
@@ -52,6 +53,8 @@ class Observer:
             self._closed_until = time.monotonic() + OPEN_SECONDS
         try:
             judgement = await self._ask(person, json.dumps({"tier": person.tier, "message": text}, ensure_ascii=False))
+        except CapError:  # the turn ends with this refusal: the observer itself is well
+            raise
         except PlainError as error:
             self._failures, self._closed_until = self._failures + 1, time.monotonic() + OPEN_SECONDS
             self.problem = f"The observer is not answering. {error}"

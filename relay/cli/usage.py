@@ -1,0 +1,35 @@
+"""`relayctl usage`."""
+
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from relay.model import ledger
+
+from .stored import open_stored
+
+
+class By(StrEnum):
+    DAY = "day"
+    USER = "user"
+    MODEL = "model"
+    TURN = "turn"
+
+
+COLUMNS = {By.USER: "person", By.MODEL: "what"}
+
+
+def usage(
+    by: Annotated[By, typer.Option(case_sensitive=False, help="One line for each of these.")] = By.DAY,
+    days: Annotated[int | None, typer.Option(min=1, max=36_500, help="How far back. [default: this month]")] = None,
+    user: Annotated[int | None, typer.Option(min=1, max=1 << 62, help="Only this Telegram id.")] = None,
+) -> None:
+    """Show the tokens and money that were spent."""
+    since = (datetime.now(UTC) - timedelta(days - 1)).date().isoformat() if days else ledger.month_start()
+    database = open_stored().database
+    for row in ledger.totals(database, COLUMNS.get(by, by.value), since, user):
+        print(f"{row.key}: {ledger.in_words(row)}")
+    total = sum(row.dollars for row in ledger.totals(database, "day", since, user))
+    print(f"In all, since {since} (UTC): {ledger.money(total)}")
