@@ -23,6 +23,7 @@ COMMANDS = (
     "auth",
     "people",
     "audit",
+    "usage",
 )
 
 
