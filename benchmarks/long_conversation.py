@@ -13,7 +13,7 @@ TURNS = 200
 
 def cpu_ms(processes):
     """To the nanosecond, as the scheduler counts it."""
-    return sum(int(open(f"/proc/{each.pid}/schedstat").read().split()[0]) for each in processes) / 1e6  # noqa: PTH123, SIM115
+    return sum(int(open(f"/proc/{each.pid}/schedstat").read().split()[0]) for each in processes) / 1e6  # noqa: PTH123
 
 
 def prefix(request):
@@ -23,16 +23,31 @@ def prefix(request):
 
 async def main():
     async with open_world() as world:
-        await world.start(user_messages_per_minute=1000, **dict.fromkeys(UNCAPPED, 1000))
+        await world.start(
+            user_messages_per_minute=1000,
+            user_daily_dollars=1000,
+            daily_dollars=1000,
+            monthly_dollars=1000,
+            user_monthly_dollars=1000,
+        )
         await world.shell(world.new_user(), "true")
-        user, ours, requests, times = world.new_user(), [*world.running("-m", "relay"), *world.running("-m", "vault")], [], []
+        user, ours, requests, times = (
+            world.new_user(),
+            [*world.running("-m", "relay"), *world.running("-m", "vault")],
+            [],
+            [],
+        )
         for turn in range(TURNS):
             before = cpu_ms(ours)
-            question = await world.converse(user, Step(shell=f"seq {turn} {turn + 300}"), Step(text="Lorem ipsum. " * 20))
+            question = await world.converse(
+                user, Step(shell=f"seq {turn} {turn + 300}"), Step(text="Lorem ipsum. " * 20)
+            )
             times.append(cpu_ms(ours) - before)
             requests += map(prefix, question.requests)
     repeated = sum(len(os.path.commonprefix(pair)) for pair in zip(requests, requests[1:], strict=False))  # noqa: RUF007
-    print(f"{repeated / sum(map(len, requests)):.1%} of input bytes repeat the request before; the last has {len(requests[-1]):,}")
+    print(
+        f"{repeated / sum(map(len, requests)):.1%} of input bytes repeat the request before; the last has {len(requests[-1]):,}"
+    )
     print(f"CPU of the relay and the vault: turn 2 {times[1]:.1f} ms, turn {TURNS} {times[-1]:.1f} ms")
     print("median of each 20 turns:", [round(statistics.median(times[at : at + 20]), 1) for at in range(0, TURNS, 20)])
 

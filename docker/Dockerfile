@@ -29,9 +29,10 @@ RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv
 ENV UV_PROJECT_ENVIRONMENT=/opt/relay UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
-RUN /opt/uv/bin/uv sync --frozen --no-dev --no-install-project
+ARG WITH_WHISPER=
+RUN /opt/uv/bin/uv sync --frozen --no-dev ${WITH_WHISPER:+--extra whisper} --no-install-project
 COPY . .
-RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable && chmod -R a+rX /opt/relay
+RUN /opt/uv/bin/uv sync --frozen --no-dev ${WITH_WHISPER:+--extra whisper} --no-editable && chmod -R a+rX /opt/relay
 
 FROM python AS services
 COPY --from=build /opt/relay /opt/relay

@@ -1,11 +1,11 @@
 """Commands that tell a person where they stand."""
 
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from sidecar.tiers import Tier
 
-import time
 from .agent.turns import Turns
 from .commands import Command, Menu, Request
 from .identity import Chat, Turn
@@ -13,7 +13,6 @@ from .inbox.store import UNFINISHED, Inbox
 from .model.models import Models
 from .policy.marks import Marks, conversation_of
 from .settings import Settings
-from .state.database import Database
 
 POWERS = {
     Tier.READ_ONLY: "I can read and search your workspace.",
@@ -45,11 +44,20 @@ class About:
     def commands(self) -> list[Command]:
         return [
             Command("/start", "Say hello.", self._start, needs_verification=False, in_groups=True),
-            Command("/help [TOPIC]", "List the commands.", self._help, needs_verification=False, in_menu=True, in_groups=True),
+            Command(
+                "/help [TOPIC]",
+                "List the commands.",
+                self._help,
+                needs_verification=False,
+                in_menu=True,
+                in_groups=True,
+            ),
             Command("/me", "Show your id and tier.", self._me, in_groups=True),
             Command("/whoami", "The same.", self._me, in_groups=True),
             Command("/ping", "See that I am here.", lambda _: "Pong.", needs_verification=False, in_groups=True),
-            Command("/status", "Show what is running, and whether all is well.", self._status, in_menu=True, in_groups=True),
+            Command(
+                "/status", "Show what is running, and whether all is well.", self._status, in_menu=True, in_groups=True
+            ),
             Command("/system", "Health, conversations and jobs.", self._system, "admin", admin_only=True, in_menu=True),
         ]
 
@@ -98,8 +106,14 @@ class About:
             lines = [*running, f"{len(self.inbox.find(*UNFINISHED)) - len(running)} more messages are waiting."]
         else:
             lines = [f"⚠️ {problem}" for problem in await self.problems()] or ["All services are well."]
-        return Menu("\n".join(lines), [[(each.title(), f"/system {each}") for each in ("health", "conversations", "jobs")]])
+        return Menu(
+            "\n".join(lines), [[(each.title(), f"/system {each}") for each in ("health", "conversations", "jobs")]]
+        )
 
 
 def _place(chat: Chat) -> str:
-    return f"a guest question by {chat.id}" if chat.is_guest else f"chat {chat.id}" + f", topic {chat.topic}" * bool(chat.topic)
+    return (
+        f"a guest question by {chat.id}"
+        if chat.is_guest
+        else f"chat {chat.id}" + f", topic {chat.topic}" * bool(chat.topic)
+    )

@@ -11,27 +11,23 @@ from sidecar.errors import PlainError
 from sidecar.home import Home
 
 from .about import About
+from .actions import chat, host, send_file, web_search, workspace
 from .actions.calls import Calls
 from .actions.create import Create
 from .actions.toolbox import Toolbox
+from .actions.web_fetch import WebFetch
 from .agent import shortening
 from .agent.attachments import Attachments
-from .agent.conversations import Conversations
-from .agent.reception import Reception
-from .controls import Controls
-from .people.access import Access
-from .sandbox.undo import Undo
-from .speech.speech import Speech
-from .state.switches import Switches
-from .actions import chat, host, send_file, web_search, workspace
-from .actions.web_fetch import WebFetch
 from .agent.commands import ConversationCommands
+from .agent.conversations import Conversations
 from .agent.holding import Holding
 from .agent.loop import Loop
+from .agent.reception import Reception
 from .agent.turns import Turns
 from .approvals.cards import Cards
 from .approvals.commands import commands as approval_commands
 from .commands import Command
+from .controls import Controls
 from .gate.gate import Gate
 from .gate.known_urls import KnownUrls
 from .gate.services import Services
@@ -43,6 +39,7 @@ from .model.models import Models
 from .outbox.courier import Courier
 from .outbox.letters import Letters
 from .outbox.outbox import Outbox
+from .people.access import Access
 from .people.administration import Administration
 from .people.codes import Codes
 from .people.door import Door, claim_notice, preset_secret
@@ -61,14 +58,17 @@ from .sandbox.bubblewrap import Bubblewrap
 from .sandbox.docker import Docker
 from .sandbox.occupancy import Occupancy
 from .sandbox.pool import Sandboxes
+from .sandbox.undo import Undo
 from .screening.observer import Observer
 from .screening.outage import Outage
 from .screening.rate_limits import RateLimits
 from .screening.screen import Screen
 from .settings import Settings, misspelt_variables
+from .speech.speech import Speech
 from .state.audit import HOST, Audit
 from .state.bot import adopt
 from .state.database import Database
+from .state.switches import Switches
 from .telegram import token
 from .telegram.client import FloodError, Telegram
 from .telegram.poller import Poller
@@ -113,7 +113,7 @@ async def main(home: Home) -> None:
         permits = Permits(marks, grants, reasons, cards, roster, second_factor, PersonalData(), censor, outbox, audit)
 
         services, occupancy = Services(catalogue), Occupancy()
-        way_out = WayOut(vault, services, known, permits, marks, audit)
+        way_out = WayOut(vault, services, known, permits, marks, models, audit)
         backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
         gate = Gate(way_out, occupancy, home.folder("relay"))
         sandboxes = Sandboxes(tasks, backend, gate, occupancy, marks, settings)
@@ -154,7 +154,9 @@ async def main(home: Home) -> None:
             *Administration(roster, codes, audit, bot["username"]).commands(),
         ]
         commands += About(turns, inbox, marks, models, settings, problems, list(commands)).commands()
-        router = Router(tasks, database, inbox, access, second_factor, limits, cards, outbox, audit, commands, turns.wake)
+        router = Router(
+            tasks, database, inbox, access, second_factor, limits, cards, outbox, audit, commands, turns.wake
+        )
         door = Door(roster, codes, audit, secret)
         intake = Intake(database, inbox, access, door, outbox, audit, redactor, bot, router.wake, turns.follow_group)
 

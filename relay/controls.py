@@ -31,23 +31,44 @@ class Controls:
         admin = partial(Command, topic="admin", admin_only=True, in_groups=True)
         return [
             Command("/verbose [on|off]", "Show each tool as it runs, in this chat.", self._verbose, in_groups=True),
-            admin("/policy [dm|groups|mention VALUE]", "Who may use me, and whether groups must mention me.", self._policy),
+            admin(
+                "/policy [dm|groups|mention VALUE]", "Who may use me, and whether groups must mention me.", self._policy
+            ),
             admin("/modules [TOOL all|listed|admin|off]", "Who may use each tool.", self._modules),
             admin("/loop [STEPS]", "How many rounds of tools a turn may take.", self._loop),
-            admin("/rag [on|off]", "Find tools by search, or list them all in every prompt.", partial(self._flip, "rag")),
-            admin("/guest [on|off]", "Answer when mentioned in chats that I have not joined.", self._guest, in_groups=False),
+            admin(
+                "/rag [on|off]", "Find tools by search, or list them all in every prompt.", partial(self._flip, "rag")
+            ),
+            admin(
+                "/guest [on|off]",
+                "Answer when mentioned in chats that I have not joined.",
+                self._guest,
+                in_groups=False,
+            ),
             admin("/sethome", "Make this the chat that `relayctl send` writes to.", self._sethome),
             admin("/pause", "Let new messages wait.", self._pause),
             admin("/resume", "Go on after /pause.", self._resume),
-            admin("/shutdown", "In an emergency: end all work until the host says otherwise.", self._shutdown, needs_verification=False),
+            admin(
+                "/shutdown",
+                "In an emergency: end all work until the host says otherwise.",
+                self._shutdown,
+                needs_verification=False,
+            ),
         ]
 
     def _policy(self, request: Request) -> str | Menu:
         rules = {name: values for name, values in RULES.items() if name != "dm" or not request.chat.is_group}
         if request.words:
-            self._set(request, name := _one_of(request.words[0], list(rules)), _one_of("".join(request.words[1:]), RULES[name]))
+            self._set(
+                request,
+                name := _one_of(request.words[0], list(rules)),
+                _one_of("".join(request.words[1:]), RULES[name]),
+            )
         now = self.switches.of(_scope(request))
-        buttons = [[(f"{name}: {value}", f"/policy {name} {value}") for value in values if value != now[name]] for name, values in rules.items()]
+        buttons = [
+            [(f"{name}: {value}", f"/policy {name} {value}") for value in values if value != now[name]]
+            for name, values in rules.items()
+        ]
         text = "\n".join(f"{name}: {now[name]}" for name in rules)
         return text if request.words else Menu(text, buttons)
 
@@ -56,7 +77,10 @@ class Controls:
             tool = _one_of(request.words[0], list(self.toolbox.by_name))
             self._set(request, f"tool {tool}", _one_of("".join(request.words[1:]), AUDIENCES))
         now = self.switches.of(_scope(request))
-        tools = {each: [name for name in self.toolbox.by_name if now.get(f"tool {name}", "all") == each] for each in AUDIENCES}
+        tools = {
+            each: [name for name in self.toolbox.by_name if now.get(f"tool {name}", "all") == each]
+            for each in AUDIENCES
+        }
         return "\n".join(f"**{audience}**: {', '.join(names)}" for audience, names in tools.items() if names)
 
     def _loop(self, request: Request) -> str:
@@ -88,7 +112,11 @@ class Controls:
     def _resume(self, request: Request) -> str:
         self.switches.unset("work", _scope(request))
         self.turns.wake_all()
-        return "Going on." if self.switches.of(request.chat.id)["work"] == "running" else "It is paused everywhere: send /resume in private."
+        return (
+            "Going on."
+            if self.switches.of(request.chat.id)["work"] == "running"
+            else "It is paused everywhere: send /resume in private."
+        )
 
     def _shutdown(self, request: Request) -> str:
         """Ending the process would only make Compose start it again."""

@@ -1,8 +1,8 @@
 """Who is asking, and where."""
 
 import asyncio
-from dataclasses import dataclass, field
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sidecar.tiers import Tier

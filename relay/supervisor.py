@@ -30,7 +30,7 @@ SHARED = (
     "RELAY_HOME",
 )
 OWN = {
-    "relay": ("RELAY_", "TELEGRAM_", "DOCKER_", "DBUS_SYSTEM_"),
+    "relay": ("RELAY_", "TELEGRAM_", "DOCKER_", "DBUS_SYSTEM_", "HF_HUB_", "HF_ENDPOINT"),
     "vault": ("RELAY_VAULT_", "ANTHROPIC_"),
     "totp": ("RELAY_TOTP_",),
 }

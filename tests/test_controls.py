@@ -20,7 +20,9 @@ async def test_undo_puts_back_what_bash_changed_and_says_what_it_could_not(relay
     assert "Could not be put back, as no copy is kept of large things: big" in report and "/sent" in report
     await relay.exchange(ADMIN, "/undo", "no earlier state")
     question = await relay.converse(ADMIN, Step(shell="cat a/b/f link; stat -c %a g; ls"), Step())
-    assert question.tool_results == ["old\ngone\n755\na\ng\nlink"] and "put the workspace back" in json.dumps(question.requests)
+    assert question.tool_results == ["old\ngone\n755\na\ng\nlink"] and "put the workspace back" in json.dumps(
+        question.requests
+    )
 
 
 async def test_clear_erases_the_stored_history(relay):
@@ -83,7 +85,13 @@ async def test_a_webhook_takes_only_updates_with_its_secret_and_each_once(world)
     message = {"message_id": 1, "date": 1, "chat": chat_json(user), "from": user_json(user), "text": question.text}
     update, right = json.dumps({"update_id": 1, "message": message}), registered["secret_token"]
     async with aiohttp.ClientSession() as session:
-        for secret, body, status in (("", update, 403), ("é", update, 403), (right, "{", 400), (right, update, 200), (right, update, 200)):
+        for secret, body, status in (
+            ("", update, 403),
+            ("é", update, 403),
+            (right, "{", 400),
+            (right, update, 200),
+            (right, update, 200),
+        ):
             headers = {"X-Telegram-Bot-Api-Secret-Token": secret}
             async with session.post(f"http://127.0.0.1:{port}/hook", data=body, headers=headers) as reply:
                 assert reply.status == status

@@ -97,7 +97,9 @@ async def test_a_tool_is_switched_for_everyone_or_for_one_group(relay):
     await relay.exchange(ADMIN, "/modules bash off", "off: bash", chat=group)
     assert "/modules" in await relay.use(user, "write", path="a", content="b")
     assert "Wrote" in await relay.use(ADMIN, "write", path="a", content="b")
-    question = await mention(relay, ADMIN, group, Step(tool=("use_tool", {"name": "bash", "arguments": {"command": "ls"}})), Step())
+    question = await mention(
+        relay, ADMIN, group, Step(tool=("use_tool", {"name": "bash", "arguments": {"command": "ls"}})), Step()
+    )
     assert "/modules" in question.tool_results[0] and '"bash"' not in json.dumps(question.requests[0]["tools"])
     assert await relay.shell(user, "echo fine") == "fine"
     await relay.exchange(ADMIN, "/modules write all", "all:")

@@ -2,11 +2,17 @@
 
 import asyncio
 import base64
+import contextlib
 import json
+from pathlib import Path
+
+from agent_runner.documents import text_of
 
 from .rig.model import Step
+from .rig.speech_service import KEY, PICTURE, SpeechService
 from .rig.telegram import BOT, user_json
-from .rig.world import ADMIN, eventually
+from .rig.voice import voice_note
+from .rig.world import ADMIN, eventually, serving
 
 JPEG = b"\xff\xd8\xff\xe0" + bytes(range(40))
 
@@ -40,7 +46,9 @@ async def test_a_document_goes_into_the_workspace_even_a_read_only_one(relay):
     question = relay.model.ask(Step(tool=("search", {"pattern": "tea"})), Step())
     await relay.exchange(user, None, question.answer, document=document, caption=question.text)
     assert "1\titem,price\n2\ttea,3" in question.requests[0]["messages"][0]["content"][1]["text"]
-    assert question.tool_results[0].startswith("attachments/") and question.tool_results[0].endswith("my_list.csv:2:tea,3")
+    assert question.tool_results[0].startswith("attachments/") and question.tool_results[0].endswith(
+        "my_list.csv:2:tea,3"
+    )
     assert " /workspace ro," in await relay.use(user, "search", pattern="/workspace", path="/proc/1/mountinfo")
 
 
@@ -56,6 +64,34 @@ async def test_a_blocked_messages_file_is_never_fetched(relay):
     assert len(relay.telegram.called("getFile")) == before
 
 
+async def test_a_voice_note_reaches_the_model_as_its_transcript_alone_and_the_agent_can_speak_and_draw(relay):
+    service, user = SpeechService(), relay.new_user()
+    voice = relay.telegram.attach(voice_note("hello"))
+    await relay.exchange(user, None, "relayctl vault add openai", voice=voice)
+    question = relay.model.ask(*(Step(tool=(name, {"text": "a cat"})) for name in ("speak", "draw")), Step())
+    service.transcript = question.text
+    async with serving(service.app) as url:
+        await relay.cli("vault", "add", "openai", "--upstream", url, stdin=KEY)
+        await relay.exchange(user, None, question.answer, voice=voice)
+    [[block]] = [message["content"] for message in question.requests[0]["messages"]]
+    assert block["text"].partition("\n")[2] == question.text
+    spoken, drawn = (each.params["uploads"][0] for each in relay.telegram.chat(user) if each.params.get("uploads"))
+    assert spoken.startswith(b"OggS") and drawn == PICTURE
+    await relay.exchange(user, "/status", "unmarked")
+
+
+async def test_the_text_of_a_pdf_and_a_spreadsheet_is_read_inside_the_sandbox(relay):
+    for pattern in ("*.pdf", "*.xlsx"):
+        for file in sorted(Path(__file__).with_name("fixtures").rglob(pattern)):
+            with contextlib.suppress(ValueError):
+                expected = next(filter(str.strip, text_of(file)))
+                break
+        question = relay.model.ask()
+        document = relay.telegram.attach(file.read_bytes(), file_name=file.name)
+        await relay.exchange(relay.new_user(), None, question.answer, document=document, caption=question.text)
+        assert expected in last_message(question)[1]["text"]
+
+
 async def test_a_location_and_a_sticker_become_words(relay):
     user = relay.new_user()
     await relay.exchange(user, None, "Noted.", location={"latitude": 59.91, "longitude": 10.75})
@@ -67,7 +103,10 @@ async def test_a_location_and_a_sticker_become_words(relay):
 async def test_a_reply_brings_its_quote_and_anothers_words_mark(relay):
     user = relay.new_user()
     own = {"message_id": 5, "from": user_json(user), "text": "first line\nsecond line"}
-    assert "in reply to #5]\n> first line\n> second line\n" in last_message(await relay.send(user, reply_to_message=own))[0]["text"]
+    assert (
+        "in reply to #5]\n> first line\n> second line\n"
+        in last_message(await relay.send(user, reply_to_message=own))[0]["text"]
+    )
     await relay.exchange(user, "/status", "unmarked")
     question = await relay.send(user, reply_to_message=own | {"from": BOT}, quote={"text": "second"})
     assert "> second\nHello" in last_message(question)[0]["text"]
@@ -76,7 +115,13 @@ async def test_a_reply_brings_its_quote_and_anothers_words_mark(relay):
 
 async def test_an_edit_is_heard_but_never_runs_as_a_command(relay):
     user, question = relay.new_user(), relay.model.ask()
-    message = {"message_id": 9, "date": 1, "edit_date": 2, "chat": {"id": user, "type": "private"}, "from": user_json(user)}
+    message = {
+        "message_id": 9,
+        "date": 1,
+        "edit_date": 2,
+        "chat": {"id": user, "type": "private"},
+        "from": user_json(user),
+    }
     relay.telegram.push(edited_message=message | {"location": {"latitude": 1, "longitude": 1}})
     relay.telegram.push(edited_message=message | {"text": f"/new {question.text}"})
     await relay.answered(user, question)

@@ -19,14 +19,18 @@ async def test_old_results_are_hidden_and_can_be_read_again(relay):
     steps = [Step(shell=f"echo start{n}; seq 5000; echo end{n}") for n in range(9)]
     history = json.dumps((await relay.converse(user, *steps, Step())).requests[-1]["messages"])
     assert "start0" in history and "\\nend0" not in history and "\\nend8" in history
-    assert (await relay.use(user, "recall", entry=int(entry := re.search(r"recall entry (\d+)", history)[1]))).endswith("end0")
+    assert (await relay.use(user, "recall", entry=int(entry := re.search(r"recall entry (\d+)", history)[1]))).endswith(
+        "end0"
+    )
     assert "no hidden result" in await relay.use(relay.new_user(), "recall", entry=int(entry))
 
 
 async def test_a_long_conversation_is_summarised_and_keeps_its_marks(relay):
     first = await relay.send(user := relay.new_user(), forward_origin={"type": "hidden_user"})
     for _ in range(3):
-        await relay.converse(user, Step(tool=("write", {"path": "a", "content": "lorem " * 15_000}), chunk=9000), Step())
+        await relay.converse(
+            user, Step(tool=("write", {"path": "a", "content": "lorem " * 15_000}), chunk=9000), Step()
+        )
     last = await relay.converse(user)
     history = json.dumps(last.requests[0]["messages"])
     assert "A summary of what came before" in history and first.tag not in history and len(history) < 200_000
@@ -45,7 +49,10 @@ def test_a_cut_never_parts_a_call_from_its_result(steps, kept):
     for number, (uses_a_tool, size) in enumerate(steps):
         result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": "x" * size}
         words = [{"type": "text", "text": "x" * size}]
-        history += [Entry(0, "assistant", call(number) if uses_a_tool else words), Entry(0, "user", [result] if uses_a_tool else words)]
+        history += [
+            Entry(0, "assistant", call(number) if uses_a_tool else words),
+            Entry(0, "user", [result] if uses_a_tool else words),
+        ]
     cut = _cut(history, kept)
     assert cut and history_fault([{"role": each.role, "content": each.content} for each in history[cut:]]) is None
 

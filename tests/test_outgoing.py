@@ -47,17 +47,26 @@ async def test_telegram_is_never_handed_an_address_to_fetch_or_a_secret(relay):
 
 @pytest.mark.parametrize(
     ("step", "method"),
-    [(found("pin_message"), "pinChatMessage"), (found("delete_message"), "deleteMessage"), (found("forward_message", to_chat=5), "forwardMessage")],
+    [
+        (found("pin_message"), "pinChatMessage"),
+        (found("delete_message"), "deleteMessage"),
+        (found("forward_message", to_chat=5), "forwardMessage"),
+    ],
 )
 async def test_what_changes_the_chat_asks_about_the_very_message(relay, step, method):
     question = relay.model.ask(step, Step())
-    relay.telegram.say(ADMIN, question.text, reply_to_message={"message_id": 4321, "from": user_json(ADMIN), "text": "x"})
+    relay.telegram.say(
+        ADMIN, question.text, reply_to_message={"message_id": 4321, "from": user_json(ADMIN), "text": "x"}
+    )
     [card] = await relay.settle(ADMIN, question, "Approve")
     assert "4321" in card.text and any(each["message_id"] == "4321" for each in relay.telegram.called(method))
 
 
 async def test_muting_and_banning_go_to_the_admin_and_a_ban_needs_a_code(relay):
-    code, question = await relay.enrol(ADMIN), relay.model.ask(found("mute_member", user=9), found("ban_member", user=9), Step())
+    code, question = (
+        await relay.enrol(ADMIN),
+        relay.model.ask(found("mute_member", user=9), found("ban_member", user=9), Step()),
+    )
     relay.telegram.say(relay.new_user(), f"@rig_bot {question.text}", chat=-900)
     await relay.tap(ADMIN, await relay.card(ADMIN, "mute_member"), "Approve")
     await relay.exchange(ADMIN, f"/approve {nonce(await relay.card(ADMIN, 'ban_member'))} {await code()}", "Approved")
@@ -66,7 +75,9 @@ async def test_muting_and_banning_go_to_the_admin_and_a_ban_needs_a_code(relay):
 
 
 async def test_a_choice_comes_back_as_words_and_is_never_a_command(relay):
-    await relay.converse(user := relay.new_user(), found("offer_choices", question="Which?", options=["Tea", "/clear"]), Step())
+    await relay.converse(
+        user := relay.new_user(), found("offer_choices", question="Which?", options=["Tea", "/clear"]), Step()
+    )
     await relay.tap(user, await relay.card(user, "Which?"), "/clear")
     await eventually(lambda: any("I choose: /clear" in each for each in relay.model.seen))
     assert "erased" not in relay.telegram.text(user)

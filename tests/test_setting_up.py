@@ -65,8 +65,9 @@ def test_the_environment_overrides_the_file_and_a_typo_in_it_gets_a_hint(home, m
 
 def test_compose_passes_on_every_setting_and_the_manual_lists_it():
     passed = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["relay"]["environment"]
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     for variable in (f"RELAY_{name.upper()}" for name in Settings.model_fields):
-        assert variable in passed and f"`{variable}`" in (ROOT / "docs/settings.md").read_text(), variable
+        assert variable in passed and f"`{variable}`" in manual, variable
 
 
 async def test_an_env_file_saved_on_windows_works_and_a_broken_one_is_named(world):

@@ -10,5 +10,6 @@ jobs:
       - uses: actions/checkout@v4
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: mamba-org/setup-micromamba@v2
       - run: docker pull debian:bookworm-slim
       - run: tests/run

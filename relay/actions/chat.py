@@ -15,7 +15,9 @@ from sidecar.tiers import Tier
 
 from .table import Action, Given, Outcome, Parameters
 
-MessageId = Annotated[int, Field(0, ge=0, description="The # of a message. By default the one replied to, or the last.")]
+MessageId = Annotated[
+    int, Field(0, ge=0, description="The # of a message. By default the one replied to, or the last.")
+]
 Label = Annotated[str, Field(min_length=1, max_length=60)]
 Call = tuple[str, dict[str, Any]]
 
@@ -66,11 +68,15 @@ class Mute(Member):
 
 
 def actions(outbox: Outbox) -> list[Action[Any]]:
-    def call(name: str, about: str, parameters: type[Given], effect: Effect, make: Callable[[Turn, Given], Call]) -> Action[Given]:
+    def call(
+        name: str, about: str, parameters: type[Given], effect: Effect, make: Callable[[Turn, Given], Call]
+    ) -> Action[Given]:
         async def run(turn: Turn, given: Given) -> Outcome:
             method, arguments = make(turn, given)
             result = await outbox.perform(turn.chat, method, **{"chat_id": turn.chat.id} | arguments)
-            return Outcome(f"It shows {result['dice']['value']}." if isinstance(result, dict) and "dice" in result else "Done.")
+            return Outcome(
+                f"It shows {result['dice']['value']}." if isinstance(result, dict) and "dice" in result else "Done."
+            )
 
         changes_others = effect != Effect.INSIDE
         tier = Tier.WRITE_LOCAL if changes_others else Tier.READ_ONLY
@@ -95,16 +101,38 @@ def actions(outbox: Outbox) -> list[Action[Any]]:
     inside, act, anyone = Effect.INSIDE, Effect.ACT, Tier.READ_ONLY
     return [
         Action("offer_choices", "Ask a question with choice buttons.", Choices, inside, anyone, offer, precheck=here),
-        Action("post_message", "Send a message that you can edit later, or edit it.", Post, inside, anyone, post, precheck=here),
+        Action(
+            "post_message",
+            "Send a message that you can edit later, or edit it.",
+            Post,
+            inside,
+            anyone,
+            post,
+            precheck=here,
+        ),
         call("react", "React to a message with an emoji.", React, inside, _react),
         call("send_poll", "Start a poll.", Poll, inside, _poll),
         call("roll_dice", "Roll a dice.", Dice, inside, lambda t, g: ("SendDice", _in_topic(t, emoji=g.emoji))),
         call("send_sticker", "Send a sticker.", Sticker, inside, _sticker),
-        call("pin_message", "Pin a message.", OnMessage, act, lambda _, g: ("PinChatMessage", {"message_id": g.message})),
-        call("delete_message", "Delete a message.", OnMessage, act, lambda _, g: ("DeleteMessage", {"message_id": g.message})),
+        call(
+            "pin_message", "Pin a message.", OnMessage, act, lambda _, g: ("PinChatMessage", {"message_id": g.message})
+        ),
+        call(
+            "delete_message",
+            "Delete a message.",
+            OnMessage,
+            act,
+            lambda _, g: ("DeleteMessage", {"message_id": g.message}),
+        ),
         call("forward_message", "Forward a message to another chat.", Forward, act, _forward),
         call("mute_member", "Mute a member of this group.", Mute, act, _mute),
-        call("ban_member", "Ban a member from this group.", Member, Effect.GRAVE, lambda _, g: ("BanChatMember", {"user_id": g.user})),
+        call(
+            "ban_member",
+            "Ban a member from this group.",
+            Member,
+            Effect.GRAVE,
+            lambda _, g: ("BanChatMember", {"user_id": g.user}),
+        ),
     ]
 
 
@@ -132,4 +160,8 @@ def _forward(turn: Turn, given: Forward) -> Call:
 
 def _mute(_: Turn, given: Mute) -> Call:
     until = int(time.time()) + 60 * given.minutes
-    return "RestrictChatMember", {"user_id": given.user, "permissions": {"can_send_messages": False}, "until_date": until}
+    return "RestrictChatMember", {
+        "user_id": given.user,
+        "permissions": {"can_send_messages": False},
+        "until_date": until,
+    }

@@ -15,7 +15,6 @@ from sidecar.tiers import Tier
 from .table import Action, Outcome, Parameters
 
 
-
 class SendFile(Parameters):
     path: str
     show_as: Literal["document", "photo", "voice"] = "document"
@@ -23,7 +22,9 @@ class SendFile(Parameters):
 
 def actions(sandboxes: Sandboxes, outbox: Outbox) -> list[Action[Any]]:
     async def send(turn: Turn, given: SendFile) -> Outcome:
-        result = await sandboxes.call(turn, "export", {"path": given.path, "largest": LARGEST_FILE}, output=LARGEST_FILE * 3 // 2)
+        result = await sandboxes.call(
+            turn, "export", {"path": given.path, "largest": LARGEST_FILE}, output=LARGEST_FILE * 3 // 2
+        )
         if result.code != 0:
             raise RefusedError(result.text[:1000])
         try:

@@ -1,20 +1,15 @@
 """An action's one declaration. Its tool schema and its deed for the policy are derived from it."""
 
 import json
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from relay.identity import Turn
 from relay.policy.decide import Deed, Effect
-from relay.policy.marks import Marks, conversation_of
-from relay.policy.permits import Permits
-from relay.state.audit import Audit
-from sidecar.errors import PlainError, RefusedError
 from sidecar.tiers import Tier
 
 REPEATED = "The same call was cut off by a restart, and may have run already."

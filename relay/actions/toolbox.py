@@ -20,8 +20,6 @@ class Find(Parameters):
     query: str
 
 
-
-
 USE_TOOL = {
     "name": "use_tool",
     "description": "Call a tool that find_tools showed.",
@@ -59,19 +57,32 @@ class Toolbox:
         return self.by_name[name]
 
     def _open_to(self, turn: Turn) -> list[Action[Any]]:
-        return [each for name, each in self.by_name.items() if turn.person.tier.covers(each.tier) and _is_switched_on(turn, name)]
+        return [
+            each
+            for name, each in self.by_name.items()
+            if turn.person.tier.covers(each.tier) and _is_switched_on(turn, name)
+        ]
 
     async def _find(self, turn: Turn, given: Find) -> Outcome:
         hidden, wanted = [each for each in self._open_to(turn) if not each.core], _stems(given.query)
-        scores = {each.name: len(wanted & _stems(each.description)) + 2 * len(wanted & _stems(each.name)) for each in hidden}
+        scores = {
+            each.name: len(wanted & _stems(each.description)) + 2 * len(wanted & _stems(each.name)) for each in hidden
+        }
         best = sorted((each for each in hidden if scores[each.name]), key=lambda each: -scores[each.name])
         names = ", ".join(each.name for each in hidden[:200])
-        return Outcome("\n".join(json.dumps(each.tool, ensure_ascii=False) for each in best[:MOST_FOUND]) or f"No match. There are: {names}")
+        return Outcome(
+            "\n".join(json.dumps(each.tool, ensure_ascii=False) for each in best[:MOST_FOUND])
+            or f"No match. There are: {names}"
+        )
 
 
 def _is_switched_on(turn: Turn, name: str) -> bool:
     audience = turn.switches.get(f"tool {name}", "all")
-    return audience == "all" or (audience == "listed" and turn.person.listed) or (audience == "admin" and turn.person.admin)
+    return (
+        audience == "all"
+        or (audience == "listed" and turn.person.listed)
+        or (audience == "admin" and turn.person.admin)
+    )
 
 
 def _stems(text: str) -> set[str]:

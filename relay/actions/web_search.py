@@ -76,7 +76,9 @@ def actions(way_out: WayOut) -> list[Action[Any]]:
         way_out.known.seen(turn.person.workspace, indexed)
         return Outcome("\n\n".join("\n".join(result) for result in results) or "(no results)")
 
-    return [Action("web_search", "Search the web.", WebSearch, Effect.READ, Tier.READ_ONLY, search, core=True, marks=False)]
+    return [
+        Action("web_search", "Search the web.", WebSearch, Effect.READ, Tier.READ_ONLY, search, core=True, marks=False)
+    ]
 
 
 def _results(answer: dict[str, Any]) -> list[tuple[str, str, str]]:

@@ -69,8 +69,16 @@ def actions(sandboxes: Sandboxes, undo: Undo, settings: Settings) -> list[Action
     looking: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.READ_ONLY, "repeatable": True, "core": True}
     changing: dict[str, Any] = {"effect": Effect.INSIDE, "tier": Tier.SOCIAL, "core": True}
     return [
-        Action("bash", shell, Bash, Effect.INSIDE, Tier.WRITE_LOCAL, inside("bash"), core=True, guard=accidents.caution),
-        Action("read", "Read a text, PDF or Office file, or list a folder.", Read, handler=inside("read", **capped), **looking),
+        Action(
+            "bash", shell, Bash, Effect.INSIDE, Tier.WRITE_LOCAL, inside("bash"), core=True, guard=accidents.caution
+        ),
+        Action(
+            "read",
+            "Read a text, PDF or Office file, or list a folder.",
+            Read,
+            handler=inside("read", **capped),
+            **looking,
+        ),
         Action("search", "Find lines in files.", Search, handler=inside("search", **capped), **looking),
         Action("write", "Make or replace a file.", Write, handler=inside("write"), **changing),
         Action("edit", "Replace exact text in a file.", Edit, handler=inside("edit"), **changing),

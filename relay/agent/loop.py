@@ -1,7 +1,7 @@
 """Ask the model, run its calls, and repeat. Each step is committed before the next, so a crash resumes here."""
 
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from relay.actions.calls import Calls
@@ -17,8 +17,8 @@ from relay.state.database import Database
 from sidecar.errors import RefusedError
 
 from . import prompt, shortening
-from .reception import Reception
 from .progress import Progress
+from .reception import Reception
 from .transcript import History, Transcript
 
 CUT_SHORT = {

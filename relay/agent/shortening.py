@@ -65,7 +65,9 @@ class Recall(Parameters):
 
 def actions(database: Database) -> list[Action[Any]]:
     async def recall(turn: Turn, given: Recall) -> Outcome:
-        row = database.run(entries.select().filter_by(id=min(abs(given.entry), 2**62), conversation=turn.conversation)).first()
+        row = database.run(
+            entries.select().filter_by(id=min(abs(given.entry), 2**62), conversation=turn.conversation)
+        ).first()
         if not row or "content" not in row.content[0]:
             raise RefusedError("This conversation has no hidden result with that number.")
         return Outcome(row.content[0]["content"])

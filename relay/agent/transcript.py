@@ -8,7 +8,6 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from relay.identity import Chat, Person
 from relay.model.reply import Block
 from relay.state.database import Database, metadata
 
@@ -88,7 +87,9 @@ class Transcript:
     def add(self, role: str, content: list[Block]) -> None:
         # JSON can carry half a surrogate pair. Stored, it would fail every later request.
         content = json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
-        number = self._database.add(entries, conversation=self._conversation, at=time.time(), role=role, content=content)
+        number = self._database.add(
+            entries, conversation=self._conversation, at=time.time(), role=role, content=content
+        )
         self._show(Entry(number, role, content))
 
     def add_result(self, call: Block, text: str, failed: bool) -> None:
@@ -156,7 +157,9 @@ class Transcript:
 def _hidden(block: Block, entry: int) -> Block:
     if block["type"] == "image":
         return {"type": "text", "text": "[an old picture, no longer shown]"}
-    return block | {"content": f"{block['content'][:150]}\n[The rest of this old result is hidden: recall entry {entry}]"}
+    return block | {
+        "content": f"{block['content'][:150]}\n[The rest of this old result is hidden: recall entry {entry}]"
+    }
 
 
 def _join(messages: History, role: str, content: list[Block]) -> None:

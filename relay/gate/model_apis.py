@@ -7,29 +7,17 @@ from typing import Any
 from yarl import URL
 
 from sidecar.errors import RefusedError
+from sidecar.providers import PROVIDERS
 from sidecar.scope import segments
 
 from .body import Body
 
-BASES = {
-    "api.anthropic.com": "/v1",
-    "api.cerebras.ai": "/v1",
-    "api.groq.com": "/openai/v1",
-    "api.kimi.com": "/coding/v1",
-    "api.minimax.io": "/anthropic/v1",
-    "api.mistral.ai": "/v1",
-    "api.openai.com": "/v1",
-    "api.x.ai": "/v1",
-    "api.z.ai": "/api/coding/paas/v4",
-    "generativelanguage.googleapis.com": "/v1beta/openai",
-    "openrouter.ai": "/api/v1",
-    "router.huggingface.co": "/v1",
-}
+BASES = {provider.host: provider.path for provider in PROVIDERS.values() if not provider.upstream}
 INFERENCE = ("/messages", "/messages/count_tokens", "/chat/completions", "/responses", "/embeddings")
 RUN_BY_THE_PROVIDER = {"mcp_servers", "container", "web_search_options", "search_parameters", "plugins", "prompt"}
 SOURCES = {"url", "image_url", "file_url", "document_url", "server_url"}
 BROWSING_MODELS = ("search", "research", ":online", "compound", "sonar")
-LARGEST = 16 << 20
+LARGEST, DOLLARS_A_TOKEN_IN, DOLLARS_A_REPLY = 16 << 20, 5e-6, 0.05
 
 
 def is_model_api(url: URL) -> bool:
@@ -48,6 +36,11 @@ def check(method: str, url: URL, body: Body) -> None:
         raise RefusedError(
             "Tools that the provider runs, remote MCP servers and URL sources never pass from a sandbox."
         )
+
+
+def dollars(body: Body) -> float:
+    """What a call counts as against the caps. Its reply is not read, so this errs on the high side."""
+    return body.size / 3 * DOLLARS_A_TOKEN_IN + DOLLARS_A_REPLY
 
 
 def _reaches_out(request: dict[str, Any]) -> bool:

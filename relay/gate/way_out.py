@@ -9,6 +9,7 @@ import aiohttp
 from multidict import CIMultiDict
 
 from relay.identity import Turn
+from relay.model.models import Models
 from relay.policy.marks import Marks
 from relay.policy.permits import Permits
 from relay.state.audit import Audit
@@ -17,6 +18,7 @@ from sidecar.errors import RefusedError, UnreachableError
 from sidecar.home import Home
 from sidecar.hosts import host_of
 
+from . import model_apis
 from .known_urls import KnownUrls
 from .route import Outgoing, Route, route
 from .services import Services
@@ -40,6 +42,7 @@ class WayOut:
     known: KnownUrls
     permits: Permits
     marks: Marks
+    models: Models
     audit: Audit
 
     async def permit(self, turn: Turn, holder: str, request: Outgoing) -> Route:
@@ -49,6 +52,8 @@ class WayOut:
         except RefusedError as error:
             self.permits.refuse(str(request.url), turn, str(error))
         await self.permits.obtain(found.deed, turn, holder)
+        if request.method == "POST" and model_apis.is_model_api(request.url):
+            self.models.charge(turn, "a sandbox's model call", model_apis.dollars(request.body))
         return found
 
     @contextlib.asynccontextmanager

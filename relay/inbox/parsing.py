@@ -33,7 +33,9 @@ def parse(update: Json, bot: Json) -> Message | None:
             return found and replace(found, chat=chat, query=str(guest["guest_query_id"]), addressed=True)
         if edited := update.get("edited_message"):
             found = None if "location" in edited else _from_message(edited, bot)  # a live one is edited all the time
-            return found and replace(found, edited=True, attachments=[], album="", date=edited.get("edit_date", found.date))
+            return found and replace(
+                found, edited=True, attachments=[], album="", date=edited.get("edit_date", found.date)
+            )
         return _from_message(update["message"], bot)
     except (LookupError, TypeError, ValueError, AttributeError):
         return None
@@ -100,7 +102,9 @@ def _attachments(message: Json) -> list[Attachment]:
     for name, default_name in FILES.items():
         if file := message.get(name):
             kind: Any = "speech" if name in ("voice", "video_note") else "file"
-            return [Attachment(kind, file["file_id"], _text(file.get("file_name", default_name)), file.get("file_size", 0))]
+            return [
+                Attachment(kind, file["file_id"], _text(file.get("file_name", default_name)), file.get("file_size", 0))
+            ]
     return []
 
 

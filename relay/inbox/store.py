@@ -110,4 +110,6 @@ def _content(message: Message) -> dict[str, object]:
 
 def _message(row: sql.Row[*tuple[object, ...]]) -> Message:
     message = Message(row.id, row.sender, Chat(row.chat, row.topic), **row.content)
-    return replace(message, kind=Kind(message.kind), attachments=[Attachment(**each) for each in row.content["attachments"]])
+    return replace(
+        message, kind=Kind(message.kind), attachments=[Attachment(**each) for each in row.content["attachments"]]
+    )

@@ -62,7 +62,9 @@ class Courier:
         if inline := (handle := self._letters.message(guest_tag(chat)) or {}).get("inline"):
             await self.telegram.edit_inline(inline, part)
         else:
-            self._letters.remember(guest_tag(chat), {"inline": await self.telegram.answer_guest(handle.get("query", ""), part)})
+            self._letters.remember(
+                guest_tag(chat), {"inline": await self.telegram.answer_guest(handle.get("query", ""), part)}
+            )
 
 
 def guest_tag(chat: Chat) -> str:

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, field
-
 from typing import Any
 
 import sqlalchemy as sql

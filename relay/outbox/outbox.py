@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import json
 import time
-from typing import Any
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from relay.identity import Chat
 from relay.state.audit import Audit

@@ -25,7 +25,13 @@ class PolicyCommands:
 
     def commands(self) -> list[Command]:
         return [
-            Command("/why", "Explain the last refusal or question.", lambda r: self.reasons.last(r.person), "security", in_groups=True),
+            Command(
+                "/why",
+                "Explain the last refusal or question.",
+                lambda r: self.reasons.last(r.person),
+                "security",
+                in_groups=True,
+            ),
             Command("/grants [revoke NUMBER|all]", "List or revoke lasting approvals.", self._grants, "security"),
             Command("/trust", "Clear your workspace's mark.", self._trust, "security"),
         ]
@@ -57,5 +63,9 @@ class PolicyCommands:
 
 
 def _describe(grant: Grant, reader: int) -> str:
-    notes = f", in {grant.room}" * bool(grant.room) + ", for one conversation" * bool(grant.conversation) + f", for {grant.person}" * (grant.person != reader)
+    notes = (
+        f", in {grant.room}" * bool(grant.room)
+        + ", for one conversation" * bool(grant.conversation)
+        + f", for {grant.person}" * (grant.person != reader)
+    )
     return f"{grant.id}: {grant.action} {inline(grant.place + grant.path)}{notes}"

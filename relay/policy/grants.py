@@ -53,7 +53,13 @@ class Grants:
         return any(is_under(deed.path, path) for path in paths)
 
     def add(self, deed: Deed, turn: Turn, for_good: bool) -> None:
-        what = {"action": deed.action, "effect": deed.effect, "place": deed.place, "path": deed.path, "room": turn.person.room}
+        what = {
+            "action": deed.action,
+            "effect": deed.effect,
+            "place": deed.place,
+            "path": deed.path,
+            "room": turn.person.room,
+        }
         self._database.add(grants, person=turn.person.id, conversation=None if for_good else turn.conversation, **what)
 
     def of(self, person: int | None) -> list[Grant]:

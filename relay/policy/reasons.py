@@ -12,7 +12,9 @@ class Reasons:
         self._database.set_fact(f"why {person.id} {person.room}", reason)
 
     def last(self, person: Person) -> str:
-        return self._database.fact(f"why {person.id} {person.room}") or "I have not refused you anything, or had to ask."
+        return (
+            self._database.fact(f"why {person.id} {person.room}") or "I have not refused you anything, or had to ask."
+        )
 
     def note_outside(self, turn: Turn, what: str) -> None:
         name = f"outside {turn.person.workspace}"

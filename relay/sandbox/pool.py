@@ -10,10 +10,10 @@ from typing import Any, Protocol
 
 from agent_runner.channel import Stream
 from relay.identity import Person, Turn
+from relay.outbox.quoting import inline
 from relay.policy.marks import Marks, conversation_of
 from relay.settings import Settings
 from sidecar import rpc
-from relay.outbox.quoting import inline
 from sidecar.errors import RefusedError
 from sidecar.host import Folder
 from sidecar.tiers import Tier
@@ -90,9 +90,13 @@ class Sandboxes:
             return ()
         return tuple(Folder(**each) for each in await self._backend.host.call("folders", workspace=person.workspace))
 
-    async def call(self, turn: Turn, tool: str, arguments: dict[str, Any], output: int = 0, tier: Tier | None = None) -> Result:
+    async def call(
+        self, turn: Turn, tool: str, arguments: dict[str, Any], output: int = 0, tier: Tier | None = None
+    ) -> Result:
         workspace, settings = turn.person.workspace, self._settings
-        running = await self._obtain(Shape(turn.person, tier or turn.person.tier, await self.folders(turn.person), turn.writable), turn)
+        running = await self._obtain(
+            Shape(turn.person, tier or turn.person.tier, await self.folders(turn.person), turn.writable), turn
+        )
         self._occupancy.enter(turn)
         self._marks.carry(conversation_of(turn), workspace)
         for folder in running.shape.folders:  # anything may lie there, and we cannot tell what a command reads
@@ -128,7 +132,9 @@ class Sandboxes:
             patience = self._settings.sandbox_idle_seconds
             if running.sandbox.empty and self._backend.starts_at_once:
                 patience = min(patience, EMPTY_SECONDS)
-            if (self._is_idle(workspace) and time.monotonic() - running.used_at > patience) or not still_holds(running.turn):
+            if (self._is_idle(workspace) and time.monotonic() - running.used_at > patience) or not still_holds(
+                running.turn
+            ):
                 running.sandbox.stop()
 
     async def _obtain(self, shape: Shape, turn: Turn) -> Running:

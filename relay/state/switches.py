@@ -52,7 +52,9 @@ class Switches:
                 self.set("home", [new, home[1]])
             for table in metadata.tables.values():
                 if "chat" in table.c:
-                    self._database.run(table.update().prefix_with("OR REPLACE").where(table.c.chat == old).values(chat=new))
+                    self._database.run(
+                        table.update().prefix_with("OR REPLACE").where(table.c.chat == old).values(chat=new)
+                    )
 
     def workspace(self, group: int) -> str:
         return str(self.of(group).get("workspace", f"group{group}"))

@@ -87,11 +87,15 @@ class Telegram:
 
     async def set_webhook(self, url: str, secret: str) -> None:
         """One connection at a time keeps updates in order."""
-        await self._call(methods.SetWebhook(url=url, secret_token=secret, max_connections=1, allowed_updates=WANTED_UPDATES))
+        await self._call(
+            methods.SetWebhook(url=url, secret_token=secret, max_connections=1, allowed_updates=WANTED_UPDATES)
+        )
 
     async def set_menu(self, summaries: Mapping[str, str], chat: int | None = None) -> None:
         menu = [types.BotCommand(command=name, description=summary) for name, summary in summaries.items()]
-        await self._call(methods.SetMyCommands(commands=menu, scope=types.BotCommandScopeChat(chat_id=chat) if chat else None))
+        await self._call(
+            methods.SetMyCommands(commands=menu, scope=types.BotCommandScopeChat(chat_id=chat) if chat else None)
+        )
 
     async def perform(self, method: str, arguments: Json) -> Any:
         return await self._call(_raw(method)(**arguments))
@@ -106,20 +110,28 @@ class Telegram:
 
     async def answer_guest(self, query: str, text: Json) -> str:
         content = {"message_text": text["text"], "entities": text["entities"], "link_preview_options": NO_PREVIEW}
-        article = types.InlineQueryResultArticle(id="1", title="Answer", input_message_content=types.InputTextMessageContent(**content))
+        article = types.InlineQueryResultArticle(
+            id="1", title="Answer", input_message_content=types.InputTextMessageContent(**content)
+        )
         return str((await self._call(methods.AnswerGuestQuery(guest_query_id=query, result=article))).inline_message_id)
 
     async def edit_inline(self, message: str, text: Json) -> None:
-        await self.perform("EditMessageText", {"inline_message_id": message, "link_preview_options": NO_PREVIEW, **text})
+        await self.perform(
+            "EditMessageText", {"inline_message_id": message, "link_preview_options": NO_PREVIEW, **text}
+        )
 
     async def send(self, chat: Chat, text: Json, buttons: Buttons = ()) -> int:
         """`text` holds the words and their entities. Returns the message's id."""
-        method = _raw("SendMessage")(**_to(chat), **text, reply_markup=_keyboard(buttons), link_preview_options=NO_PREVIEW)
+        method = _raw("SendMessage")(
+            **_to(chat), **text, reply_markup=_keyboard(buttons), link_preview_options=NO_PREVIEW
+        )
         return int((await self._call(method))["message_id"])
 
     async def send_picture(self, chat: Chat, png: bytes, caption: Json) -> int:
         photo = types.BufferedInputFile(png, "picture.png")
-        method = _raw("SendPhoto")(**_to(chat), photo=photo, caption=caption["text"], caption_entities=caption["entities"])
+        method = _raw("SendPhoto")(
+            **_to(chat), photo=photo, caption=caption["text"], caption_entities=caption["entities"]
+        )
         return int((await self._call(method))["message_id"])
 
     async def send_file(self, chat: Chat, name: str, content: bytes, show_as: str) -> None:

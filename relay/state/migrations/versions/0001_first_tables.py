@@ -55,6 +55,10 @@ def upgrade() -> None:
         sa.Column("chat", sa.BigInteger(), nullable=False),
         sa.Column("topic", sa.BigInteger(), nullable=False),
         sa.Column("person", sa.BigInteger(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=True),
+        sa.Column("summarised_to", sa.Integer(), nullable=True),
+        sa.Column("hidden_to", sa.Integer(), nullable=True),
+        sa.Column("reshaped_at", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -70,9 +74,11 @@ def upgrade() -> None:
         "entries",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("conversation", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("content", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
     )
     op.create_index("ix_entries_conversation", "entries", ["conversation"])
     op.create_table(
@@ -85,6 +91,7 @@ def upgrade() -> None:
         "grants",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("person", sa.BigInteger(), nullable=False),
+        sa.Column("room", sa.Text(), nullable=False),
         sa.Column("conversation", sa.Integer(), nullable=True),
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("effect", sa.Text(), nullable=False),
@@ -136,6 +143,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("bot", "id"),
     )
     op.create_table(
+        "model_choices",
+        sa.Column("chat", sa.BigInteger(), nullable=False),
+        sa.Column("topic", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("offered", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("chat", "topic"),
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("chat", sa.BigInteger(), nullable=False),
@@ -147,9 +162,33 @@ def upgrade() -> None:
     )
     op.create_index("ix_outbox_chat", "outbox", ["chat"])
     op.create_table(
+        "spending",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Text(), nullable=False),
+        sa.Column("person", sa.BigInteger(), nullable=False),
+        sa.Column("turn", sa.Integer(), nullable=True),
+        sa.Column("job", sa.Integer(), nullable=True),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("fresh", sa.Integer(), nullable=False),
+        sa.Column("cache_read", sa.Integer(), nullable=False),
+        sa.Column("cache_write", sa.Integer(), nullable=False),
+        sa.Column("output", sa.Integer(), nullable=False),
+        sa.Column("dollars", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_spending_day", "spending", ["day"])
+    op.create_table(
+        "switches",
+        sa.Column("chat", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("chat", "name"),
+    )
+    op.create_table(
         "tagged_messages",
         sa.Column("tag", sa.Text(), nullable=False),
-        sa.Column("message", sa.BigInteger(), nullable=False),
+        sa.Column("message", sa.JSON(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("tag"),
     )
     op.create_table(
