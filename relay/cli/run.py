@@ -4,11 +4,10 @@ import os
 import sys
 
 from relay.sandbox.bubblewrap import Bubblewrap
-from relay.settings import Settings
 from relay.telegram import token
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
-from sidecar.providers import ANTHROPIC, PROVIDERS
+from sidecar.providers import PROVIDERS
 
 from .prompts import read_secret
 
@@ -20,14 +19,16 @@ def run() -> None:
     if sys.stdin.isatty() and not token.find(home):
         token.keep(home, read_secret("Bot token, from @BotFather in Telegram (it is stored encrypted)"))
     token.require(home)
-    _require_model_keys(home, Settings.load(home))
+    if not os.environ.get("ANTHROPIC_API_KEY", "").strip():  # with it, the start is spared these imports
+        _require_model_keys(home)
     os.execv(sys.executable, [sys.executable, "-P", "-m", "relay.supervisor"])
 
 
-def _require_model_keys(home: Home, settings: Settings) -> None:
+def _require_model_keys(home: Home) -> None:
+    from relay.settings import Settings
+
+    settings = Settings.load(home)
     needed = {settings.instance(name).provider for name in (settings.model, settings.utility, settings.observer)}
-    if os.environ.get("ANTHROPIC_API_KEY", "").strip():
-        needed.discard(ANTHROPIC)
     for provider in sorted(needed):
         _ask_for_key(home, provider)
 
