@@ -15,6 +15,7 @@ import os
 import socket
 import stat
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +25,12 @@ from .environment import AUTHORITY, PROXY_PORT, WORKSPACE
 from .processes import Processes, bash
 from .warden import Warden, others, protect_ourselves
 
-TOOLS = {"bash": bash, "snapshot": snapshots.snapshot, "restore": snapshots.restore, **files.TOOLS}
+TOOLS: dict[str, Callable[..., str]] = {
+    "bash": bash,
+    "snapshot": snapshots.snapshot,
+    "restore": snapshots.restore,
+    **files.TOOLS,
+}
 
 
 async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:

@@ -67,7 +67,7 @@ async def test_a_blocked_messages_file_is_never_fetched(relay):
 async def test_a_voice_note_reaches_the_model_as_its_transcript_alone_and_the_agent_can_speak_and_draw(relay):
     service, user = SpeechService(), relay.new_user()
     voice = relay.telegram.attach(voice_note("hello"))
-    await relay.exchange(user, None, "relayctl vault add openai", voice=voice)
+    await relay.exchange(user, None, "relayctl vault add", voice=voice)
     question = relay.model.ask(*(Step(tool=(name, {"text": "a cat"})) for name in ("speak", "draw")), Step())
     service.transcript = question.text
     async with serving(service.app) as url:

@@ -80,3 +80,10 @@ async def test_a_conversation_resets_when_it_is_due(world, setting):
     await eventually(lambda: not world.query("SELECT 1 FROM outbox"))
     world.query("UPDATE entries SET at = at - 3700")
     assert first.tag not in json.dumps((await world.converse(user)).requests)
+
+
+async def test_when_the_model_says_too_long_the_history_is_shortened_and_it_is_asked_again(relay):
+    first = await relay.converse(user := relay.new_user(), words="lorem " * 500)
+    await relay.converse(user, words="lorem " * 500)
+    refused, shortened = (await relay.converse(user, errors=(413,))).requests
+    assert first.tag in json.dumps(refused) and first.tag not in json.dumps(shortened)

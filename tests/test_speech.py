@@ -51,7 +51,7 @@ async def way_out(provider):
         database = stack.enter_context(contextlib.closing(Database(home)))
         services = Services(rpc.Client(home.socket("vault", "catalogue")))
         session = await stack.enter_async_context(connect(home))
-        yield WayOut(session, services, None, None, Marks(database), Audit(database, Redactor([])))
+        yield WayOut(session, services, None, None, Marks(database), None, Audit(database, Redactor([])))
 
 
 @pytest.fixture

@@ -1,13 +1,14 @@
 """Ask the model, run its calls, and repeat. Each step is committed before the next, so a crash resumes here."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from relay.actions.calls import Calls
 from relay.actions.toolbox import unwrapped
 from relay.gate.services import Services
 from relay.identity import Turn
+from relay.model.failures import TooLongError
 from relay.model.models import Models
 from relay.model.reply import Block, Reply
 from relay.outbox.outbox import Outbox
@@ -44,6 +45,15 @@ class Loop:
         system = prompt.system(turn.person, await self.services.current(), await self.sandboxes.folders(turn.person))
         return await self.models.reply(turn, system, self.calls.toolbox.in_prompt(turn), messages, progress.watch)
 
+    async def next_reply(
+        self, turn: Turn, transcript: Transcript, progress: Progress, early: Awaitable[Reply] | None = None
+    ) -> Reply:
+        try:
+            return await (early or self.think(turn, transcript.messages, progress))
+        except TooLongError:
+            await shortening.shorten(self.models, turn, transcript, refused=True)
+            return await self.think(turn, transcript.messages, progress)
+
     async def shorten(self, turn: Turn, transcript: Transcript) -> None:
         await shortening.shorten(self.models, turn, transcript)
 
@@ -68,7 +78,7 @@ class Loop:
                 await self._call(turn, call, transcript, progress)
             await self.reception.steer(turn, transcript)
             await self.shorten(turn, transcript)
-            reply = await self.think(turn, transcript.messages, progress)
+            reply = await self.next_reply(turn, transcript, progress)
         return None
 
     def _keep(self, turn: Turn, reply: Reply, transcript: Transcript) -> None:

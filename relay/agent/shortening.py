@@ -18,6 +18,7 @@ from sidecar.tiers import Tier
 from .transcript import Entry, Transcript, can_be_hidden, entries, weight
 
 CHARACTERS_A_TOKEN, MOST_TOKENS, KEPT_ENTRIES, LONGEST_BLOCK = 3, 80_000, 8, 1500
+LEAST_ROOM = 2000
 SUMMARISE = (
     "Summarise this conversation for the assistant who will carry it on. Keep the user's requests and preferences, "
     "decisions, names, numbers, file paths, what is done and what is still open. Say where each outside claim came "
@@ -25,8 +26,11 @@ SUMMARISE = (
 )
 
 
-async def shorten(models: Models, turn: Turn, transcript: Transcript) -> None:
+async def shorten(models: Models, turn: Turn, transcript: Transcript, refused: bool = False) -> None:
+    """With `refused`, the model has just said that it is too long, whatever its listed context is."""
     room = CHARACTERS_A_TOKEN * min(MOST_TOKENS, models.context_tokens(turn.chat) // 2)
+    if refused:
+        room = max(LEAST_ROOM, min(room, sum(entry.weight for entry in transcript.entries) // 2))
     old = transcript.entries[:-KEPT_ENTRIES]
     if sum(weight(block) for entry in old for block in entry.content if can_be_hidden(block)) > room // 4:
         transcript.hide_results(old[-1].id)
@@ -36,7 +40,17 @@ async def shorten(models: Models, turn: Turn, transcript: Transcript) -> None:
             summary = await models.side(turn, SUMMARISE, [{"type": "text", "text": told}], min(2000, room // 12))
         except UnreachableError:  # the whole history may still fit, and the next step tries again
             return
-        transcript.summarise(transcript.entries[cut - 1].id, summary)
+        transcript.summarise(
+            transcript.entries[cut - 1].id, summary + _open_request(transcript.entries, cut, room // 8)
+        )
+
+
+def _open_request(history: list[Entry], cut: int, longest: int) -> str:
+    """In the middle of a turn, the request itself may fall before the cut. It is kept word for word."""
+    asked = [index for index, entry in enumerate(history) if entry.role == "user" and "text" in entry.content[0]]
+    if not asked or asked[-1] >= cut or history[-1].role == "assistant":
+        return ""
+    return f"\n[The request that is being worked on]\n{history[asked[-1]].content[0]['text'][:longest]}"
 
 
 def _cut(history: list[Entry], kept: int) -> int:

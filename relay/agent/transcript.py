@@ -142,7 +142,7 @@ class Transcript:
             _join(self.messages, "user", [{"type": "text", "text": f"[A summary of what came before]\n{self.summary}"}])
         hidden_to, reshaped_at = view.hidden_to or 0, view.reshaped_at or 0
         for row in self._database.run(ENTRIES, of=self._conversation, after=view.summarised_to or 0).all():
-            entry = Entry(row[0], row[1], row[2])
+            entry = Entry(row.id, row.role, row.content)
             if entry.id <= reshaped_at:
                 entry.content = [each for each in entry.content if each["type"] in KEPT_WHEN_RESHAPED]
             if entry.id <= hidden_to:

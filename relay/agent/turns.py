@@ -134,7 +134,7 @@ class Turns:
         try:
             if state == State.RUNNING or await self.reception.admit(turn, message, state, transcript, State.RUNNING):
                 progress.screened = True
-                first = await (early or self.loop.think(turn, transcript.messages, progress))
+                first = await self.loop.next_reply(turn, transcript, progress, early)
                 await self.loop.run(turn, transcript, progress, first, partial(self._finish, message, progress))
         finally:
             if early:

@@ -11,10 +11,11 @@ from sidecar import master_key
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.hosts import host_of, parse_url
+from sidecar.providers import PROVIDERS
 from sidecar.scope import ADMIN
 from sidecar.tiers import Tier
 from vault import presets
-from vault.credential import MODEL_HOST, Credential, Kind
+from vault.credential import Credential, Kind
 from vault.keeper import Keeper
 
 from .prompts import read_secret, read_secrets
@@ -58,8 +59,9 @@ def add(
     secrets = _ask(entries[0]["kind"], host_of(url))
     for credential in [Credential(**entry, **secrets) for entry in entries]:
         keeper.add(credential)
-        use = f"The agent can now call https://{credential.host}/"
-        print("Stored.", "It is used in place of ANTHROPIC_API_KEY." if credential.host == MODEL_HOST else use)
+        provider = next((name for name, each in PROVIDERS.items() if each.host == credential.host), "")
+        use = f"Name its models as {provider}/MODEL, in RELAY_MODEL or /model."
+        print("Stored.", use if provider else f"The agent can now call https://{credential.host}/")
 
 
 @vault.command("list")

@@ -12,7 +12,7 @@ from sidecar.scope import segments
 
 from .body import Body
 
-BASES = {provider.host: provider.path for provider in PROVIDERS.values() if not provider.upstream}
+BASES = {provider.host: provider.path for provider in PROVIDERS.values()}
 INFERENCE = ("/messages", "/messages/count_tokens", "/chat/completions", "/responses", "/embeddings")
 RUN_BY_THE_PROVIDER = {"mcp_servers", "container", "web_search_options", "search_parameters", "plugins", "prompt"}
 SOURCES = {"url", "image_url", "file_url", "document_url", "server_url"}

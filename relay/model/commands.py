@@ -26,8 +26,8 @@ class ModelCommands:
 
     def commands(self) -> list[Command]:
         return [
-            Command("/model [NAME]", "Switch this chat's model", self._model),
-            Command("/usage", "Show tokens, cost and caps", self._usage),
+            Command("/model [NAME]", "Switch this chat's model.", self._model, in_menu=True, in_groups=True),
+            Command("/usage", "Show tokens, cost and caps.", self._usage, in_menu=True),
         ]
 
     def _model(self, request: Request) -> str | Menu:

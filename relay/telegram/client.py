@@ -8,7 +8,7 @@ import functools
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -55,7 +55,7 @@ class RawResult:
 
 
 @functools.cache
-def _raw(name: str) -> type[methods.TelegramMethod[Any]]:
+def _raw(name: str) -> Callable[..., methods.TelegramMethod[Any]]:
     return type(name, (RawResult, getattr(methods, name)), {"__module__": __name__})
 
 
