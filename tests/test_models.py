@@ -165,3 +165,11 @@ async def test_it_all_works_on_a_local_model_alone(world):
         assert "ok    model: local/qwen3:8b" in await world.cli("doctor")
         await world.exchange(user, "/usage", "Today: $0.00")
     assert not world.model.seen and not server.refused and "ERROR" not in world.logged()
+
+
+async def test_a_model_without_vision_gets_the_utility_models_description(relay):
+    user, question = await on(relay, "mistral"), relay.model.ask()
+    photo = [relay.telegram.attach(b"\xff\xd8\xff\xe0" + bytes(40), width=90, height=90)]
+    await relay.exchange(user, None, question.answer, photo=photo, caption=question.text)
+    assert '"image"' in relay.model.seen[-1] and "[it shows] ok" in json.dumps(question.requests[0])
+    assert "base64" not in json.dumps(question.requests[0])

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import re
+import shutil
 import wave
 from pathlib import Path
 
@@ -72,3 +73,11 @@ async def test_stopping_the_turn_stops_whisper():
     work.cancel()
     await asyncio.wait([work])
     assert not listeners()
+
+
+async def test_a_voice_note_in_telegram_reaches_the_model_as_words(world):
+    await transcribe(voice_note(WORDS))
+    shutil.copytree(HOME / "relay/whisper", world.home / "relay/whisper")
+    await world.start(whisper_model="openai/whisper-tiny")
+    await world.exchange(world.new_user(), None, "Noted.", voice=world.telegram.attach(voice_note(WORDS)))
+    assert all("weather like in london" in request.lower() for request in world.model.seen[-2:])
