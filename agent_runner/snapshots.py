@@ -16,7 +16,7 @@ LARGEST_FILE, LARGEST_TOTAL, MOST_LISTED = 10 * 10**6, 50 * 10**6, 10
 Entry = dict[str, Any]
 
 
-def snapshot(turn: int) -> str:
+def snapshot(turn: int, topic: int) -> str:
     """A turn that is resumed keeps its first one."""
     if _read(NOTE).get("turn") == turn:
         return ""
@@ -35,20 +35,25 @@ def snapshot(turn: int) -> str:
     for file in STORE.iterdir():
         if file.name not in wanted:
             file.unlink()
-    NOTE.write_text(json.dumps({"turn": turn, "entries": entries}))
+    NOTE.write_text(json.dumps({"turn": turn, "topic": topic, "entries": entries}))
     return ""
 
 
-def restore() -> str:
+def restore(topic: int) -> str:
     """Returns the turn's number, then what was done."""
     import shutil
 
     if not (note := _read(NOTE)):
         raise ValueError("There is no earlier state to go back to.")
+    if note["topic"] != topic:
+        raise ValueError("The last changes were made in another topic. Send /undo there.")
     then, now = note["entries"], dict(_walk("."))
+    _fetch_moved(then, now)
     changed = [path for path, entry in then.items() if not _same(entry, now.get(path))]
     lost = [path for path in changed if then[path]["kind"] in ("file", "opaque") and "copy" not in then[path]]
     added = [path for path in now if path not in then and Path(path).parts[0] != "attachments"]
+    # What is lost may live on in something new, as in an archive, so then nothing new is removed.
+    kept, added = (added, []) if any(then[path]["kind"] == "file" for path in lost) else ([], added)
     back = [path for path in changed if path not in lost]
     for path in sorted([*added, *back], reverse=True):
         if now.get(path, {}).get("kind") in ("folder", "opaque"):
@@ -59,8 +64,24 @@ def restore() -> str:
         _put_back(Path(path), then[path])
     NOTE.replace(OLD_NOTE)
     lists = {"Put back": back, "Removed": added, "Could not be put back, as no copy is kept of large things": lost}
+    lists["New, and kept in case it holds them"] = kept
     lines = [f"{name}: {_some(paths)}" for name, paths in lists.items() if paths]
     return "\n".join([str(note["turn"]), *(lines or ["No file had changed."])])
+
+
+def _fetch_moved(then: dict[str, Entry], now: dict[str, Entry]) -> None:
+    """A file that was only moved or renamed is its own copy."""
+    places = {_identity(entry): path for path, entry in now.items() if entry["kind"] == "file"}
+    for path, entry in then.items():
+        uncopied = entry["kind"] == "file" and "copy" not in entry and not _same(entry, now.get(path))
+        if uncopied and (found := places.pop(_identity(entry), None)):
+            entry["copy"] = f"moved-{entry['inode']}"
+            Path(found).replace(STORE / entry["copy"])
+            del now[found]
+
+
+def _identity(entry: Entry) -> tuple[int, int, int]:
+    return entry["inode"], entry["size"], entry["modified"]
 
 
 def _walk(folder: str) -> Iterator[tuple[str, Entry]]:
@@ -75,7 +96,7 @@ def _walk(folder: str) -> Iterator[tuple[str, Entry]]:
                 yield path, {"kind": "folder"}
                 yield from _walk(path)
             elif each.is_file():
-                times = {"changed": found.st_ctime_ns, "modified": found.st_mtime_ns}
+                times = {"inode": found.st_ino, "changed": found.st_ctime_ns, "modified": found.st_mtime_ns}
                 yield path, {"kind": "file", "size": found.st_size, "mode": stat.S_IMODE(found.st_mode), **times}
 
 

@@ -137,7 +137,7 @@ async def main(home: Home) -> None:
         attachments = Attachments(telegram, sandboxes, speech, models, redactor)
         reception = Reception(database, inbox, screen, holding, attachments, marks, known, reasons, outbox, audit)
         calls = Calls(toolbox, permits, marks, audit)
-        loop = Loop(database, models, calls, reception, services, sandboxes, outbox, settings)
+        loop = Loop(database, models, calls, reception, services, sandboxes, outbox, access.switches, settings)
         turns = Turns(tasks, database, inbox, access, conversations, reception, loop, sandboxes, outbox, audit)
 
         async def problems() -> list[str]:

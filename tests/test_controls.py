@@ -11,18 +11,21 @@ from .rig.world import ADMIN, eventually
 
 async def test_undo_puts_back_what_bash_changed_and_says_what_it_could_not(relay, service):
     await relay.cli("network", "add", service.url)
-    before = "mkdir -p a/b; echo old > a/b/f; echo gone > g; chmod 755 g; ln -s g link; head -c 11M /dev/zero > big"
+    before = "mkdir -p a/b; echo old > a/b/f; echo gone > g; chmod 755 g; ln -s g link; truncate -s 11M big"
     await relay.shell(ADMIN, before)
-    change = f"echo new > a/b/f; rm g link big; mkdir g new; touch new/x; curl -s --noproxy '' -d x {service.url}/sent"
+    change = f"echo new > a/b/f; rm g link; mkdir g new; mv big new/x; curl -s --noproxy '' -d x {service.url}/sent"
     await relay.attempt(ADMIN, change, "Approve")
     await relay.converse(ADMIN)
-    report = await relay.exchange(ADMIN, "/undo", "is back")
-    assert "Could not be put back, as no copy is kept of large things: big" in report and "/sent" in report
+    await relay.exchange(ADMIN, "/undo", "another topic", is_topic_message=True, message_thread_id=2)
+    assert "/sent" in await relay.exchange(ADMIN, "/undo", "is back")
     await relay.exchange(ADMIN, "/undo", "no earlier state")
     question = await relay.converse(ADMIN, Step(shell="cat a/b/f link; stat -c %a g; ls"), Step())
-    assert question.tool_results == ["old\ngone\n755\na\ng\nlink"] and "put the workspace back" in json.dumps(
+    assert question.tool_results == ["old\ngone\n755\na\nbig\ng\nlink"] and "put the workspace back" in json.dumps(
         question.requests
     )
+    await relay.shell(ADMIN, "gzip big")
+    report = await relay.exchange(ADMIN, "/undo", "no copy is kept of large things: big")
+    assert "kept in case it holds them: big.gz" in report and await relay.shell(ADMIN, "ls big*") == "big.gz"
 
 
 async def test_clear_erases_the_stored_history(relay):
@@ -32,8 +35,11 @@ async def test_clear_erases_the_stored_history(relay):
 
 
 async def test_while_paused_messages_wait_and_commands_work(relay):
+    running = relay.ask(user := relay.new_user(), Step(shell="sleep 2.7"), Step())
+    await eventually(lambda: running.requests)
     await relay.exchange(ADMIN, "/pause", "Paused")
-    question = relay.ask(user := relay.new_user())
+    question = relay.ask(user)
+    await relay.answered(user, running)
     await relay.hears(user, "I am paused")
     await relay.exchange(user, "/whoami", "Your id")
     assert not question.requests

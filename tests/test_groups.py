@@ -24,7 +24,8 @@ async def goes_unheard(relay, user, group, words="@rig_bot"):
 async def test_a_group_needs_a_mention_or_a_reply_from_someone_allowed(relay):
     group, user = next(GROUPS), relay.new_user()
     assert await goes_unheard(relay, user, group, "") and await goes_unheard(relay, STRANGER, group)
-    relay.telegram.say(user, "/help@other_bot", chat=group)
+    for anothers in ("/help@other_bot", "/weather London"):
+        relay.telegram.say(user, anothers, chat=group)
     await mention(relay, user, group)
     await relay.send(user, chat=group, reply_to_message={"message_id": 1, "from": BOT, "text": "earlier"})
     assert len(relay.telegram.chat(group)) == 2
@@ -120,7 +121,7 @@ async def test_guests_are_answered_only_when_switched_on_and_apart_from_every_ot
     def ask(sender, query, *steps):
         question, chat = relay.model.ask(*steps), {"id": user, "type": "private"}
         message = {"message_id": 1, "date": 1, "chat": chat, "from": user_json(sender), "guest_query_id": query}
-        relay.telegram.push(guest_message=message | {"text": question.text})
+        relay.telegram.push(guest_message=message | {"caption": question.text, "document": relay.telegram.attach(b"x")})
         return question
 
     private = await relay.converse(user := relay.new_user(), Step(shell="echo private > note"), Step())
@@ -130,4 +131,4 @@ async def test_guests_are_answered_only_when_switched_on_and_apart_from_every_ot
     question = ask(user, "while on", Step(tool=("read", {"path": "note"})), Step())
     await eventually(lambda: relay.telegram.inline == {"while on": question.answer})
     assert "No such file" in question.tool_results[0] and private.tag not in json.dumps(question.requests)
-    assert question.answer not in relay.telegram.text(user)
+    assert question.answer not in relay.telegram.text(user) and not list(relay.home.glob("workspaces/guest*/*"))

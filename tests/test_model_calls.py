@@ -38,6 +38,11 @@ HELLO = {"type": "text", "text": "Hello"}
 PICTURE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "UE5H"}}
 
 
+def pay(models, what, dollars):
+    with models.paying(TURN, what, dollars):
+        pass
+
+
 @pytest.fixture
 async def rig(home, service):
     """Anthropic's calls go to `service`, and every other provider's to `openai`."""
@@ -123,23 +128,23 @@ async def test_a_server_that_speaks_another_format_is_named(rig):
 async def test_caps_renew_by_day_and_by_month_and_a_charge_must_fit(rig):
     models = rig.models(user_monthly_dollars=7)
     with time_machine.travel("2027-03-30 23:59 +0000") as clock:
-        models.charge(TURN, "pictures", 4.5)
+        pay(models, "pictures", 4.5)
         with pytest.raises(CapError, match=r"daily .* no room for \$1.00"):
-            models.charge(TURN, "pictures", 1)
+            pay(models, "pictures", 1)
         clock.shift(120)
         with rig.database.transaction():
-            models.charge(TURN, "speech", 2.5)
+            pay(models, "speech", 2.5)
         with pytest.raises(CapError, match="RELAY_USER_MONTHLY_DOLLARS"):
             await models.side(TURN, "Sum it up.", [HELLO], 50)
         clock.shift(86_400)
-        models.charge(TURN, "speech", 1)
+        pay(models, "speech", 1)
     assert rig.database.connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
 
 
 async def test_at_a_cap_a_free_model_still_answers(rig):
     free = {"free": {"model": "groq/free", "price": [0, 0]}}
     models = rig.models(models=free, fallback_models="free")
-    models.charge(TURN, "pictures", 5)
+    pay(models, "pictures", 5)
     assert await models.side(TURN, "Sum it up.", [HELLO], 50) == "ok"
 
 

@@ -79,7 +79,7 @@ async def test_a_choice_comes_back_as_words_and_is_never_a_command(relay):
         user := relay.new_user(), found("offer_choices", question="Which?", options=["Tea", "/clear"]), Step()
     )
     await relay.tap(user, await relay.card(user, "Which?"), "/clear")
-    await eventually(lambda: any("I choose: /clear" in each for each in relay.model.seen))
+    await eventually(lambda: any("> /clear\\nI choose this" in each for each in relay.model.seen))
     assert "erased" not in relay.telegram.text(user)
 
 

@@ -8,13 +8,14 @@ from relay.actions.calls import Calls
 from relay.actions.toolbox import unwrapped
 from relay.gate.services import Services
 from relay.identity import Turn
-from relay.model.failures import TooLongError
+from relay.model.failures import BadRequestError, TooLongError
 from relay.model.models import Models
 from relay.model.reply import Block, Reply
 from relay.outbox.outbox import Outbox
 from relay.sandbox.pool import Sandboxes
 from relay.settings import Settings
 from relay.state.database import Database
+from relay.state.switches import Switches
 from sidecar.errors import RefusedError
 
 from . import prompt, shortening
@@ -39,6 +40,7 @@ class Loop:
     services: Services
     sandboxes: Sandboxes
     outbox: Outbox
+    switches: Switches
     settings: Settings
 
     async def think(self, turn: Turn, messages: History, progress: Progress) -> Reply:
@@ -52,7 +54,11 @@ class Loop:
             return await (early or self.think(turn, transcript.messages, progress))
         except TooLongError:
             await shortening.shorten(self.models, turn, transcript, refused=True)
-            return await self.think(turn, transcript.messages, progress)
+        except BadRequestError:  # a picture that the model will not take would fail every later request too
+            if not any(block["type"] == "image" for entry in transcript.entries for block in entry.content):
+                raise
+            transcript.hide_results(transcript.entries[-1].id)
+        return await self.think(turn, transcript.messages, progress)
 
     async def shorten(self, turn: Turn, transcript: Transcript) -> None:
         await shortening.shorten(self.models, turn, transcript)
@@ -76,7 +82,8 @@ class Loop:
                 raise RefusedError(f"I stopped after {step} steps (`RELAY_MAX_STEPS`, or /loop). Ask me to go on.")
             for call in reply.calls:
                 await self._call(turn, call, transcript, progress)
-            await self.reception.steer(turn, transcript)
+            if self.switches.of(turn.chat.id)["work"] == "running":
+                await self.reception.steer(turn, transcript)
             await self.shorten(turn, transcript)
             reply = await self.next_reply(turn, transcript, progress)
         return None
@@ -86,10 +93,9 @@ class Loop:
             reply.blocks = [block for block in reply.blocks if block not in reply.calls]
         if reply.text or reply.calls:
             transcript.add("assistant", reply.blocks)
-        if reply.text:
-            self.outbox.send(turn.chat, reply.text)
-        if reply.stop_reason in CUT_SHORT or not (reply.text or reply.calls):
-            self.outbox.tell(turn.chat, CUT_SHORT.get(reply.stop_reason, NO_WORDS))
+        notice = CUT_SHORT.get(reply.stop_reason, "" if reply.text or reply.calls else NO_WORDS)
+        if words := f"{reply.text}\n\n{notice}".strip():
+            self.outbox.send(turn.chat, words)
 
     async def _call(self, turn: Turn, call: Block, transcript: Transcript, progress: Progress) -> None:
         name, arguments = unwrapped(call["name"], call["input"])

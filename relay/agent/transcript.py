@@ -156,7 +156,7 @@ class Transcript:
 
 def _hidden(block: Block, entry: int) -> Block:
     if block["type"] == "image":
-        return {"type": "text", "text": "[an old picture, no longer shown]"}
+        return {"type": "text", "text": "[a picture that is too old to show, or that the model refused]"}
     return block | {
         "content": f"{block['content'][:150]}\n[The rest of this old result is hidden: recall entry {entry}]"
     }

@@ -53,7 +53,8 @@ class WayOut:
             self.permits.refuse(str(request.url), turn, str(error))
         await self.permits.obtain(found.deed, turn, holder)
         if request.method == "POST" and model_apis.is_model_api(request.url):
-            self.models.charge(turn, "a sandbox's model call", model_apis.dollars(request.body))
+            with self.models.paying(turn, "a sandbox's model call", model_apis.dollars(request.body)):
+                return found
         return found
 
     @contextlib.asynccontextmanager

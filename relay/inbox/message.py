@@ -14,13 +14,13 @@ class Kind(StrEnum):
     TEXT = "text"  # with or without attachments
     TAP = "tap"  # `text` is the button's data
     SECRET = "secret"  # it held one, so its text was not kept
-    UNREADABLE = "unreadable"  # `text` says what it was
+    UNREADABLE = "unreadable"  # `text` says why
     MOVED = "moved"  # `number` is the group's new id
 
 
 @dataclass(frozen=True)
 class Attachment:
-    kind: Literal["picture", "speech", "file"]
+    kind: Literal["picture", "speech", "quoted speech", "file"]
     file_id: str
     name: str
     size: int
@@ -48,7 +48,7 @@ class Message:
 
     def command(self) -> tuple[str, str]:
         """The command's name and what follows it, if it is one."""
-        plain = self.kind in (Kind.TEXT, Kind.TAP) and not (self.foreign or self.edited or self.attachments)
+        plain = self.kind in (Kind.TEXT, Kind.TAP) and not (self.foreign or self.attachments)
         found = plain and not self.chat.is_guest and COMMAND.fullmatch(self.text.strip())
         return (found[1].lower(), (found[2] or "").strip()) if found else ("", "")
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,8 @@ LONGEST_SIDE, LONGEST_QUOTE = 1600, 2000
 FILES = {"voice": "voice.oga", "video_note": "note.mp4", "audio": "audio", "video": "video.mp4", "document": "file"}
 DESCRIBED = ("venue", "location", "contact", "poll", "dice", "checklist")
 UNREADABLE = ("story", "game", "paid_media", "invoice", "giveaway", "passport_data")
+CANNOT_READ = "I cannot read a {}. Send its text, a picture of it or a file."
+EDITED_COMMAND = "An edit does not run a command. Send it as a new message."
 
 
 def parse(update: Json, bot: Json) -> Message | None:
@@ -32,13 +35,18 @@ def parse(update: Json, bot: Json) -> Message | None:
             chat = Chat(int(guest["from"]["id"]), -1 - update["update_id"])
             return found and replace(found, chat=chat, query=str(guest["guest_query_id"]), addressed=True)
         if edited := update.get("edited_message"):
-            found = None if "location" in edited else _from_message(edited, bot)  # a live one is edited all the time
-            return found and replace(
-                found, edited=True, attachments=[], album="", date=edited.get("edit_date", found.date)
-            )
+            return _from_edit(edited, bot)
         return _from_message(update["message"], bot)
     except (LookupError, TypeError, ValueError, AttributeError):
         return None
+
+
+def _from_edit(edited: Json, bot: Json) -> Message | None:
+    if "location" in edited or not (found := _from_message(edited, bot)):  # a live location is edited all the time
+        return None
+    if found.command()[0]:  # it may hold a code, so it goes nowhere
+        return None if found.chat.is_group else replace(found, kind=Kind.UNREADABLE, text=EDITED_COMMAND)
+    return replace(found, edited=True, attachments=[], album="", date=edited.get("edit_date", found.date))
 
 
 def _from_tap(tap: Json) -> Message:
@@ -48,7 +56,11 @@ def _from_tap(tap: Json) -> Message:
         return message
     buttons = (button for row in under["reply_markup"]["inline_keyboard"] for button in row)
     label = {button.get("callback_data"): button["text"] for button in buttons}[data]
-    return replace(message, kind=Kind.TEXT, text=f"I choose: {_text(label)}", name=_text(tap["from"]["first_name"]))
+    # The label is the model's, so it is a quote and not the user's own words.
+    chosen = replace(message, kind=Kind.TEXT, text="I choose this.", quote=_text(label), quote_is_foreign=True)
+    return replace(
+        chosen, name=_text(tap["from"]["first_name"]), number=int(under["message_id"]), date=int(time.time())
+    )
 
 
 def _from_message(message: Json, bot: Json) -> Message | None:
@@ -62,26 +74,30 @@ def _from_message(message: Json, bot: Json) -> Message | None:
     answered = message.get("reply_to_message", {})
     answered = {} if "forum_topic_created" in answered else answered  # every message in a topic replies to that
     author = answered.get("from", {}).get("id")
-    command_for = re.match(r"/\w+(?:@(\w+))?", text)
+    command_for = not (attachments or _is_foreign(message)) and re.match(r"/\w+(?:@(\w+))?", text)
     mentions = re.search(rf"@{bot['username']}\b", text, re.IGNORECASE)
     return Message(
         id=0,
         sender=int(person["id"]),
         chat=chat,
         kind=Kind.UNREADABLE if unreadable else Kind.TEXT,
-        text=unreadable.replace("_", " ") or text,
+        text=CANNOT_READ.format(unreadable.replace("_", " ")) if unreadable else text,
         name=_text(person.get("first_name", "")),
         number=int(message["message_id"]),
         date=int(message["date"]),
-        foreign="forward_origin" in message or "via_bot" in message,
+        foreign=_is_foreign(message),
         addressed=bool(not chat.is_group or mentions or (not command_for[1] if command_for else author == bot["id"])),
         album=str(message.get("media_group_id", "")),
-        attachments=attachments or _attachments(answered),
+        attachments=attachments or _attachments(answered, "quoted speech"),
         replies_to=int(answered.get("message_id", 0)),
         quote=(_text(message.get("quote", {}).get("text", "")) or _words(answered))[:LONGEST_QUOTE],
         # Our own earlier words may come from a marked conversation.
-        quote_is_foreign=author != person["id"] or "forward_origin" in answered,
+        quote_is_foreign=author != person["id"] or _is_foreign(answered),
     )
+
+
+def _is_foreign(message: Json) -> bool:
+    return "forward_origin" in message or "via_bot" in message
 
 
 def _words(message: Json) -> str:
@@ -94,14 +110,14 @@ def _words(message: Json) -> str:
     return _text("\n".join(filter(None, lines)))
 
 
-def _attachments(message: Json) -> list[Attachment]:
+def _attachments(message: Json, speech: str = "speech") -> list[Attachment]:
     if sizes := message.get("photo"):
         fitting = [each for each in sizes if max(each["width"], each["height"]) <= LONGEST_SIDE] or sizes[:1]
         best = max(fitting, key=lambda each: each["width"])
         return [Attachment("picture", best["file_id"], "photo.jpg", best.get("file_size", 0))]
     for name, default_name in FILES.items():
         if file := message.get(name):
-            kind: Any = "speech" if name in ("voice", "video_note") else "file"
+            kind: Any = speech if name in ("voice", "video_note") else "file"
             return [
                 Attachment(kind, file["file_id"], _text(file.get("file_name", default_name)), file.get("file_size", 0))
             ]

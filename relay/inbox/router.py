@@ -3,7 +3,6 @@
 import asyncio
 import difflib
 import logging
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -106,7 +105,7 @@ class Router:
         with self.database.transaction():
             if message.kind == Kind.TAP:
                 self._finish(message, self.cards.tap(person, message.text))
-            elif (refusal := self.limits.count(person, message.date or int(time.time()))) is not None:
+            elif (refusal := self.limits.count(person, message.date)) is not None:
                 self.audit.record("verdict", person.id, verdict="block", by="rate limit", turn=message.id)
                 self._finish(message, refusal)
             else:
@@ -121,17 +120,17 @@ class Router:
         if message.chat.is_guest:
             self.outbox.greet_guest(message.chat, message.query)
         elif message.query and message.kind == Kind.TEXT:
-            self.outbox.answer_tap(message.query, message.text)
+            self.outbox.answer_tap(message.query, message.quote)
 
     def _command(self, message: Message) -> Command | None:
         name, rest = message.command()
         if not name or name in self._by_name:
             return self._by_name.get(name)
+        if message.chat.is_group and "@" not in message.text.split()[0]:  # probably another bot's
+            raise RefusedError("")
         meant = difflib.get_close_matches(name, self._by_name, 1, 0.7)
         if rest and not meant:  # "/tmp is full"
             return None
-        if message.chat.is_group and "@" not in message.text.split()[0]:  # probably another bot's
-            raise RefusedError("")
         raise RefusedError(f"There is no /{name}. " + (f"Did you mean /{meant[0]}?" if meant else "See /help."))
 
     async def _run(self, command: Command, message: Message, person: Person) -> None:
@@ -150,8 +149,7 @@ class Router:
             self.audit.record("verdict", person.id, verdict="block", by="fast path", reason=message.kind)
             if message.kind == Kind.SECRET and not message.chat.is_guest:
                 self.outbox.delete(message.chat, message=message.number)
-            unreadable = f"I cannot read a {message.text}. Send its text, a picture of it or a file."
-            self._finish(message, HELD_A_SECRET if message.kind == Kind.SECRET else unreadable)
+            self._finish(message, HELD_A_SECRET if message.kind == Kind.SECRET else message.text)
 
     def _gate(self, message: Message) -> None:
         """A tap does not wait: its notice could no longer be shown."""

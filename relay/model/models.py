@@ -1,7 +1,8 @@
 """All that the rest of the relay asks of a model. Each call is checked against the caps, and then counted."""
 
+import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -58,9 +59,11 @@ class Models:
     def sees_pictures(self, chat: Chat) -> bool:
         return self._choices.of(chat).vision
 
-    def charge(self, turn: Turn, what: str, dollars: float) -> None:
-        """For a cost that is known beforehand. Raises `CapError` if it does not fit."""
+    @contextlib.contextmanager
+    def paying(self, turn: Turn, what: str, dollars: float) -> Iterator[None]:
+        """For a cost that is known beforehand. Raises `CapError` if it does not fit; what fails costs nothing."""
         self._budget.check(turn.person, dollars)
+        yield
         self._budget.spend(turn.person, turn.id, what, Tokens(), dollars)
 
     async def reply(

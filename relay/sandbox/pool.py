@@ -111,6 +111,7 @@ class Sandboxes:
 
     async def store(self, turn: Turn, path: str, encoded: str, preview: int) -> str:
         """Returns the start of the file's text. A read-only workspace is opened for this one call."""
+        self._marks.add(turn.person.workspace, "an attachment")
         tier = Tier.WRITE_LOCAL if turn.person.tier == Tier.READ_ONLY else None
         result = await self.call(turn, "store", {"path": path, "encoded": encoded, "limit": preview}, 2 * preview, tier)
         if result.code != 0:

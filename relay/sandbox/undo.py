@@ -19,12 +19,12 @@ class Undo:
         """If the note cannot be taken, as in a full workspace, the work goes on and `/undo` says that it has none."""
         if not turn.undoable:
             turn.undoable = True
-            await self.sandboxes.call(turn, "snapshot", {"turn": turn.id})
+            await self.sandboxes.call(turn, "snapshot", {"turn": turn.id, "topic": turn.chat.topic})
 
     async def restore(self, turn: Turn) -> str:
         self.sandboxes.stop_if_idle(turn.person.workspace)  # what still runs there would write on
         with self.sandboxes.lent_to(turn):
-            result = await self.sandboxes.call(turn, "restore", {})
+            result = await self.sandboxes.call(turn, "restore", {"topic": turn.chat.topic})
         if result.code != 0:
             raise RefusedError(f"Nothing was undone: {inline(result.text)}")
         number, _, report = result.text.partition("\n")
