@@ -101,11 +101,7 @@ async def main(home: Home) -> None:
         inbox, letters, marks = Inbox(database), Letters(database), Marks(database)
         censor = Censor(redactor, catalogue)
         outbox = Outbox(tasks, letters, Courier(telegram, letters, censor), audit)
-        roster, codes, limits = (
-            Roster(database, settings, bot["id"]),
-            Codes(database),
-            RateLimits(database, settings),
-        )
+        roster, codes, limits = (Roster(database, settings, bot["id"]), Codes(database), RateLimits(database, settings))
         models.tell = outbox.tell
         second_factor = SecondFactor(rpc.Client(home.socket("totp", "verify")), roster, outbox, audit)
         cards = Cards(database, outbox, audit, settings.approval_minutes)

@@ -16,19 +16,7 @@ import time
 from sidecar.errors import EXIT_SETUP
 from sidecar.home import Home
 
-SHARED = (
-    "PATH",
-    "HOME",
-    "LANG",
-    "LC_",
-    "TZ",
-    "TMPDIR",
-    "PYTHON",
-    "SSL_CERT_",
-    "DBUS_SESSION_",
-    "XDG_",
-    "RELAY_HOME",
-)
+SHARED = ("PATH", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "PYTHON", "SSL_CERT_", "DBUS_SESSION_", "XDG_", "RELAY_HOME")
 OWN = {
     "relay": ("RELAY_", "TELEGRAM_", "DOCKER_", "DBUS_SYSTEM_", "HF_HUB_", "HF_ENDPOINT"),
     "vault": ("RELAY_VAULT_", "ANTHROPIC_"),
@@ -62,10 +50,7 @@ def supervise(running: dict[str, subprocess.Popen[bytes]]) -> int:
             if process.poll() == EXIT_SETUP:
                 return EXIT_SETUP
             if process.returncode is not None:
-                print(
-                    f"The {service} service stopped ({process.returncode}). Starting it again.",
-                    file=sys.stderr,
-                )
+                print(f"The {service} service stopped ({process.returncode}). Starting it again.", file=sys.stderr)
                 time.sleep(PAUSE_SECONDS if time.monotonic() - last_crash < STEADY_SECONDS else 0)
                 running[service], last_crash = start(service), time.monotonic()
 

@@ -80,10 +80,7 @@ class Proxy:
             scrubber = self._keeper.scrubber()
             headers = _decoded(http.end_to_end(reply.headers))
             masked = CIMultiDict(
-                (
-                    scrubber.mask(name.encode()).decode(),
-                    scrubber.mask(value.encode(errors="replace")).decode(),
-                )
+                (scrubber.mask(name.encode()).decode(), scrubber.mask(value.encode(errors="replace")).decode())
                 for name, value in headers.items()
             )
             return await http.pass_on(request, reply.status, masked, scrubber.stream(reply.content.iter_any()))

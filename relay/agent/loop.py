@@ -64,12 +64,7 @@ class Loop:
         await shortening.shorten(self.models, turn, transcript)
 
     async def run(
-        self,
-        turn: Turn,
-        transcript: Transcript,
-        progress: Progress,
-        reply: Reply,
-        finish: Callable[[], None],
+        self, turn: Turn, transcript: Transcript, progress: Progress, reply: Reply, finish: Callable[[], None]
     ) -> None:
         """`finish` is called inside the transaction that stores the answer, so there is exactly one."""
         for step in itertools.count():

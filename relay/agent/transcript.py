@@ -119,10 +119,7 @@ class Transcript:
         """Whether the same call was cut off by a restart, and has not run cleanly since."""
         same, unknown = set(), False
         for block in (block for message in self.messages for block in message["content"]):
-            if block["type"] == "tool_use" and (block["name"], block["input"]) == (
-                call["name"],
-                call["input"],
-            ):
+            if block["type"] == "tool_use" and (block["name"], block["input"]) == (call["name"], call["input"]):
                 same.add(block["id"])
             elif block.get("tool_use_id") in same:
                 unknown = block["is_error"] and (unknown or block["content"] == UNKNOWN)

@@ -63,10 +63,7 @@ class Reply:
             case {"type": "content_block_start", "content_block": block}:
                 self._open, self._growing = block, {}
                 self._pieces.append("\n\n" + block.get("text", ""))
-            case {
-                "type": "content_block_delta",
-                "delta": {"type": "input_json_delta", "partial_json": piece},
-            }:
+            case {"type": "content_block_delta", "delta": {"type": "input_json_delta", "partial_json": piece}}:
                 self._growing.setdefault("input", []).append(piece)
             case {"type": "content_block_delta", "delta": delta} if name := GROWING.get(delta["type"]):
                 self._growing.setdefault(name, [self._open.get(name, "")]).append(delta[name])

@@ -69,11 +69,7 @@ class Codes:
         self._database.run(codes.delete().where(codes.c.kind == code.kind, codes.c.grants == code.grants))
 
     def redeem(self, typed: str) -> Code | None:
-        usable = (
-            codes.c.digest == _digest(bare(typed)),
-            codes.c.expires_at > time.time(),
-            codes.c.misses < TRIES,
-        )
+        usable = (codes.c.digest == _digest(bare(typed)), codes.c.expires_at > time.time(), codes.c.misses < TRIES)
         row = self._database.run(codes.delete().where(*usable).returning(codes)).first()
         return Code(row.kind, row.grants) if row else None
 

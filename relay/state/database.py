@@ -20,10 +20,7 @@ PER_BOT = {"per_bot": True}  # marks a table whose rows mean nothing to another 
 
 metadata = sql.MetaData()
 facts = sql.Table(
-    "facts",
-    metadata,
-    sql.Column("name", sql.Text, primary_key=True),
-    sql.Column("value", sql.JSON, nullable=False),
+    "facts", metadata, sql.Column("name", sql.Text, primary_key=True), sql.Column("value", sql.JSON, nullable=False)
 )
 
 
