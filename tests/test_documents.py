@@ -79,7 +79,7 @@ def test_a_pdf_keeps_its_pages_and_columns(file, monkeypatch):
 
 
 def test_without_poppler_a_pdf_says_what_to_install(monkeypatch, tmp_path):
-    monkeypatch.setattr("agent_runner.environment.SYSTEM_PATH", str(tmp_path))
+    monkeypatch.setattr("agent_runner.documents.pdf.SYSTEM_PATH", str(tmp_path))
     with pytest.raises(ValueError, match="install poppler-utils"):
         list(text_of(FIXTURES / "letter.pdf"))
 

@@ -123,7 +123,7 @@ async def test_the_time_out_the_output_cap_and_the_idle_stop_are_settable(world)
 
 
 def test_the_runner_imports_only_the_standard_library():
-    files = Path(agent_runner.__file__).parent.glob("*.py")
+    files = Path(agent_runner.__file__).parent.rglob("*.py")
     imported = {
         name for file in files for name in re.findall(r"^\s*(?:from|import) (\w+)", file.read_text(), re.MULTILINE)
     }
