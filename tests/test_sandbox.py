@@ -46,7 +46,7 @@ async def test_one_user_never_sees_anothers_files_or_the_hosts(relay):
 async def test_a_canary_is_in_neither_the_environment_nor_proc_nor_any_file(relay):
     await relay.cli("vault", "add", "canary.example.org", stdin="canary-4f9a1c77")
     halves = " ".join(f"-e '{each[:6]}''{each[6:]}'" for each in ("canary-4f9a1c77", API_KEY[13:29], TOKEN[14:26]))
-    everything = "env; cat /proc/*/environ /proc/*/cmdline; grep -rhas '' /etc /run /tmp /workspace"
+    everything = "env; cat /proc/*/environ /proc/*/cmdline 2>&-; grep -rhas '' /etc /run /tmp /workspace"
     search = f"({everything}) > /dev/shm/all; grep -ac {halves} /dev/shm/all"
     assert (await relay.shell(user := relay.new_user(), search)).startswith("0\n")
     assert await relay.shell(user, f"printf %s%s canary- 4f9a1c77 > planted; {search}") == "1"
