@@ -141,7 +141,7 @@ async def main(home: Home) -> None:
             return list(filter(None, [*itertools.chain(*found), observer.problem]))
 
         commands = [
-            *ConversationCommands(database, turns, undo).commands(),
+            *ConversationCommands(turns, undo).commands(),
             *Controls(access.switches, turns, toolbox, settings, audit).commands(),
             *approval_commands(cards, second_factor),
             *PolicyCommands(grants, marks, reasons, audit, sandboxes.stop_if_idle).commands(),

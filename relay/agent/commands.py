@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from relay.commands import Command, Request
 from relay.identity import Turn
 from relay.sandbox.undo import Undo
-from relay.state.database import Database
 from sidecar.errors import RefusedError
 from sidecar.tiers import Tier
 
-from .transcript import Transcript
 from .turns import Turns
 
 UNDONE = "[The user has put the workspace back to before my last changes.]"
@@ -17,7 +15,6 @@ UNDONE = "[The user has put the workspace back to before my last changes.]"
 
 @dataclass
 class ConversationCommands:
-    database: Database
     turns: Turns
     undo: Undo
 
@@ -56,7 +53,7 @@ class ConversationCommands:
             raise RefusedError("Work is running in this workspace. Wait for it, or /stop it first.")
         turn = Turn(0, chat, person, self.turns.conversations.current(chat, person), request.sender)
         report = await self.undo.restore(turn)
-        transcript = Transcript(self.database, turn.conversation)
+        transcript = self.turns.conversations.transcript(turn.conversation)
         if transcript.messages and all(each.chat != chat for each in self.turns.running.values()):
             transcript.close_abandoned_turn()
             transcript.add("assistant", [{"type": "text", "text": UNDONE}])

@@ -1,5 +1,6 @@
 """Which conversation a chat is in. A group's belongs to everyone in it; each topic has its own."""
 
+import functools
 import time
 from datetime import datetime, timedelta
 
@@ -10,8 +11,9 @@ from relay.policy.grants import Grants
 from relay.settings import Settings
 from relay.state.database import Database
 
-from .transcript import conversations, entries
+from .transcript import Transcript, conversations, entries
 
+KEPT_OPEN = 8
 CURRENT = (
     sql.select(conversations.c.id)
     .filter_by(chat=sql.bindparam("to"), topic=sql.bindparam("under"), person=sql.bindparam("who"))
@@ -23,6 +25,8 @@ CURRENT = (
 class Conversations:
     def __init__(self, database: Database, grants: Grants, settings: Settings) -> None:
         self._database, self._grants, self._settings = database, grants, settings
+        # Reading a long one back takes as long as all the rest of a turn.
+        self.transcript = functools.lru_cache(KEPT_OPEN)(functools.partial(Transcript, database))
 
     def current(self, chat: Chat, person: Person, renewing: bool = False) -> int:
         """With `renewing`, one that is due for its daily or idle reset is replaced."""
@@ -41,6 +45,7 @@ class Conversations:
         numbers = sql.select(conversations.c.id).filter_by(**theirs)
         self._database.run(entries.delete().where(entries.c.conversation.in_(numbers)))
         self._database.run(conversations.update().filter_by(**theirs).values(summary=None))
+        self.transcript.cache_clear()
         self.start(chat, person)
 
     def recent(self, count: int) -> list[tuple[Chat, float]]:

@@ -23,7 +23,7 @@ from .conversations import Conversations
 from .loop import Loop
 from .progress import Progress
 from .reception import Reception
-from .transcript import UNKNOWN, Transcript
+from .transcript import UNKNOWN
 
 log = logging.getLogger(__name__)
 
@@ -108,6 +108,7 @@ class Turns:
         except Exception as error:  # one turn must not stop the rest
             if not isinstance(error, PlainError):
                 log.exception("Turn %s failed.", turn.id)
+                self.conversations.transcript.cache_clear()  # it may hold what was rolled back
             notice = str(error) if isinstance(error, PlainError) else OUR_FAULT
             with self.database.transaction():
                 self.audit.record("turn failed", person.id, turn=turn.id, reason=notice)
@@ -120,7 +121,7 @@ class Turns:
 
     async def _answer(self, message: Message, state: State, turn: Turn, progress: Progress) -> None:
         """The first model call runs beside the screening. Nothing of it is shown, run or stored until that allows."""
-        transcript, early = Transcript(self.database, turn.conversation), None
+        transcript, early = self.conversations.transcript(turn.conversation), None
         if state == State.RUNNING:
             transcript.close_open_calls(UNKNOWN)
             progress_messages.clear(self.outbox, turn.chat, turn.id)
