@@ -122,6 +122,14 @@ async def test_a_provider_with_no_key_or_no_entry_is_named_with_the_fix(relay):
     await relay.converse(await on(relay, "spare", ADMIN))
 
 
+async def test_a_model_without_vision_gets_the_utility_models_description(relay):
+    user, question = await on(relay, "mistral"), relay.model.ask()
+    photo = [relay.telegram.attach(b"\xff\xd8\xff\xe0" + bytes(40), width=90, height=90)]
+    await relay.exchange(user, None, question.answer, photo=photo, caption=question.text)
+    assert '"image"' in relay.model.seen[-1] and "[it shows] ok" in json.dumps(question.requests[0])
+    assert "base64" not in json.dumps(question.requests[0])
+
+
 async def test_a_cap_warns_once_then_refuses_and_is_no_outage(relay):
     user = await on(relay, "dear")  # $2.10 a call, against $5 a day
     for _ in range(3):
@@ -165,11 +173,3 @@ async def test_it_all_works_on_a_local_model_alone(world):
         assert "ok    model: local/qwen3:8b" in await world.cli("doctor")
         await world.exchange(user, "/usage", "Today: $0.00")
     assert not world.model.seen and not server.refused and "ERROR" not in world.logged()
-
-
-async def test_a_model_without_vision_gets_the_utility_models_description(relay):
-    user, question = await on(relay, "mistral"), relay.model.ask()
-    photo = [relay.telegram.attach(b"\xff\xd8\xff\xe0" + bytes(40), width=90, height=90)]
-    await relay.exchange(user, None, question.answer, photo=photo, caption=question.text)
-    assert '"image"' in relay.model.seen[-1] and "[it shows] ok" in json.dumps(question.requests[0])
-    assert "base64" not in json.dumps(question.requests[0])
