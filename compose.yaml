@@ -67,6 +67,10 @@ services:
       RELAY_SPEECH_VOICE:
       RELAY_IMAGE_URL:
       RELAY_IMAGE_MODEL:
+      RELAY_EMBEDDING_MODEL:
+      RELAY_EMBEDDING_URL:
+      RELAY_QUIET_MINUTES:
+      RELAY_REFLECTION:
       RELAY_UTILITY_MODEL:
       RELAY_FALLBACK_MODELS:
       RELAY_MODELS:
@@ -87,6 +91,7 @@ services:
       RELAY_COMMAND_OUTPUT_BYTES:
     volumes:
       - relay-data:/data
+      - ${AGENT_FOLDER:-./agent}:/data/agent:ro
       - vault-sockets:/data/run/vault:ro
       - totp-sockets:/data/run/totp:ro
       - launcher-sockets:/data/run/launcher:ro

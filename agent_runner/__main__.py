@@ -21,7 +21,7 @@ from pathlib import Path
 
 from . import files, snapshots
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
-from .environment import AUTHORITY, PROXY_PORT, WORKSPACE
+from .environment import AUTHORITY, MEMORY, PROXY_PORT, WORKSPACE
 from .processes import Processes, bash
 from .warden import Warden, others, protect_ourselves
 
@@ -56,6 +56,8 @@ async def main() -> None:
         name, arguments, terms = json.loads(line)
         if not os.path.lexists(AUTHORITY):
             Path(AUTHORITY).write_text(terms["authority"])
+        with contextlib.suppress(OSError):  # a command may have filled the folder
+            Path(MEMORY).write_text(terms["memory"], "utf-8")
         largest_file = await warden.admit(terms["megabytes"])
         text, code = await processes.run(
             partial(TOOLS[name], **arguments), terms["output"], largest_file, stream.read()

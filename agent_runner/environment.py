@@ -7,11 +7,13 @@ WORKSPACE, HOST_FOLDERS, PROXY_PORT = "/workspace", "/host", 8792
 MOST_TASKS, MOST_MEMORY = 512, 1 << 30
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
 AUTHORITY = "/dev/shm/relay-authority.pem"  # the gate ends TLS, and only sandboxes trust its certificates
+MEMORY = "/dev/shm/MEMORY.md"  # a copy: what is written there goes nowhere
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 TRUST = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
 
 ENVIRONMENT = {
     "HOME": WORKSPACE,
+    "MEMORY_FILE": MEMORY,
     "USER": "agent",
     "LANG": "C.UTF-8",
     "TERM": "dumb",

@@ -5,8 +5,9 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Sequence
+from typing import Any
 
-from sidecar import health, rpc
+from sidecar import health
 from sidecar.errors import PlainError
 from sidecar.home import Home
 
@@ -14,61 +15,48 @@ from .about import About
 from .actions import chat, host, send_file, web_search, workspace
 from .actions.calls import Calls
 from .actions.create import Create
+from .actions.table import Action
 from .actions.toolbox import Toolbox
 from .actions.web_fetch import WebFetch
 from .agent import shortening
 from .agent.attachments import Attachments
+from .agent.briefing import Briefing
 from .agent.commands import ConversationCommands
 from .agent.conversations import Conversations
 from .agent.holding import Holding
 from .agent.loop import Loop
+from .agent.news import News
 from .agent.reception import Reception
 from .agent.turns import Turns
-from .approvals.cards import Cards
 from .approvals.commands import commands as approval_commands
+from .character.commands import CharacterCommands
 from .commands import Command
 from .controls import Controls
-from .gate.gate import Gate
-from .gate.known_urls import KnownUrls
-from .gate.services import Services
-from .gate.way_out import WayOut, connect
+from .core import Core
+from .gate.way_out import connect
 from .inbox.intake import Intake
 from .inbox.router import Router
 from .inbox.store import Inbox
+from .memory.memory import Memory
 from .model.models import Models
-from .outbox.courier import Courier
-from .outbox.letters import Letters
-from .outbox.outbox import Outbox
-from .people.access import Access
 from .people.administration import Administration
 from .people.codes import Codes
 from .people.door import Door, claim_notice, preset_secret
 from .people.roster import Roster
-from .people.second_factor import SecondFactor
 from .policy.commands import PolicyCommands
-from .policy.grants import Grants
-from .policy.marks import Marks
-from .policy.permits import Permits
-from .policy.reasons import Reasons
-from .redaction.censor import Censor
 from .redaction.logs import redact_logs
-from .redaction.personal import PersonalData
 from .redaction.redactor import Redactor
-from .sandbox.bubblewrap import Bubblewrap
-from .sandbox.docker import Docker
-from .sandbox.occupancy import Occupancy
-from .sandbox.pool import Sandboxes
 from .sandbox.undo import Undo
 from .screening.observer import Observer
 from .screening.outage import Outage
 from .screening.rate_limits import RateLimits
 from .screening.screen import Screen
 from .settings import Settings, misspelt_variables
+from .skills.skills import Skills
 from .speech.speech import Speech
-from .state.audit import HOST, Audit
+from .state.audit import HOST
 from .state.bot import adopt
 from .state.database import Database
-from .state.switches import Switches
 from .telegram import token
 from .telegram.client import FloodError, Telegram
 from .telegram.poller import Poller
@@ -91,92 +79,98 @@ async def main(home: Home) -> None:
         vault = await stack.enter_async_context(connect(home))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
-        poller, observer, audit = Poller(telegram), Observer(models, settings), Audit(database, redactor)
+        poller = Poller(telegram)
         tasks.create_task(health.report(home, "relay", lambda: list(filter(None, [poller.problem]))))
-        bot = await poller.identify()
-        if adopt(database, bot):
-            audit.record("bot replaced", HOST, bot=bot["id"])
+        core = Core(tasks, telegram, await poller.identify(), models, vault, redactor)
+        if adopt(database, core.bot):
+            core.audit.record("bot replaced", HOST, bot=core.bot["id"])
+        await Relay(core, secret).run(poller)
 
-        catalogue = rpc.Client(home.socket("vault", "catalogue"))
-        inbox, letters, marks = Inbox(database), Letters(database), Marks(database)
-        censor = Censor(redactor, catalogue)
-        outbox = Outbox(tasks, letters, Courier(telegram, letters, censor), audit)
-        roster, codes, limits = (Roster(database, settings, bot["id"]), Codes(database), RateLimits(database, settings))
-        models.tell = outbox.tell
-        second_factor = SecondFactor(rpc.Client(home.socket("totp", "verify")), roster, outbox, audit)
-        cards = Cards(database, outbox, audit, settings.approval_minutes)
-        grants, reasons, known = Grants(database), Reasons(database), KnownUrls(database)
-        permits = Permits(marks, grants, reasons, cards, roster, second_factor, PersonalData(), censor, outbox, audit)
 
-        services, occupancy = Services(catalogue), Occupancy()
-        way_out = WayOut(vault, services, known, permits, marks, models, audit)
-        backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
-        gate = Gate(way_out, occupancy, home.folder("relay"))
-        sandboxes = Sandboxes(tasks, backend, gate, occupancy, marks, settings)
-        undo, speech = Undo(sandboxes, reasons), Speech(way_out, settings)
-        toolbox = Toolbox(
-            [
-                *workspace.actions(sandboxes, undo, settings),
-                *send_file.actions(sandboxes, outbox),
-                *WebFetch(way_out).actions(),
-                *web_search.actions(way_out),
-                *shortening.actions(database),
-                *host.actions(home, backend.host, sandboxes),
-                *chat.actions(outbox),
-                *Create(speech, models, outbox).actions(),
-            ]
+class Relay:
+    def __init__(self, core: Core, claim_secret: str) -> None:
+        tasks, database, settings, outbox, audit = core.tasks, core.database, core.settings, core.outbox, core.audit
+        self.core, self.inbox, self.codes = core, Inbox(database), Codes(database)
+        self.observer, self.limits = Observer(core.models, settings), RateLimits(database, settings)
+        self.undo, self.speech = Undo(core.sandboxes, core.reasons), Speech(core.way_out, settings)
+        self.memory, self.skills = Memory(core), Skills(core)
+        self.toolbox = Toolbox(self._actions())
+
+        screen = Screen(self.observer, Outage(tasks, core.cards, core.roster), outbox, settings)
+        holding = Holding(tasks, database, self.inbox, core.roster, core.cards, outbox)
+        attachments = Attachments(core.telegram, core.sandboxes, self.speech, core.models, core.redactor)
+        reception = Reception(core, self.inbox, screen, holding, attachments, self.memory, News(database))
+        loop = Loop(
+            core, Briefing(core, self.memory, self.skills), Calls(self.toolbox, core.permits, core.marks, audit)
         )
+        self.turns = Turns(core, self.inbox, Conversations(database, core.grants, settings), reception, loop)
 
-        access, conversations = Access(roster, Switches(database)), Conversations(database, grants, settings)
-        screen = Screen(observer, Outage(tasks, cards, roster), outbox, settings)
-        holding = Holding(tasks, database, inbox, roster, cards, outbox)
-        attachments = Attachments(telegram, sandboxes, speech, models, redactor)
-        reception = Reception(database, inbox, screen, holding, attachments, marks, known, reasons, outbox, audit)
-        calls = Calls(toolbox, permits, marks, audit)
-        loop = Loop(database, models, calls, reception, services, sandboxes, outbox, access.switches, settings)
-        turns = Turns(tasks, database, inbox, access, conversations, reception, loop, sandboxes, outbox, audit)
+        self.commands = self._commands()
+        self.router = Router(core, self.inbox, self.limits, self.commands, self.turns.wake)
+        door = Door(core.roster, self.codes, audit, claim_secret)
+        self.intake = Intake(core, self.inbox, door, self.router.wake, self.turns.follow_group)
 
-        async def problems() -> list[str]:
-            found = [await health.problems_of(home, service) for service in settings.services]
-            return list(filter(None, [*itertools.chain(*found), observer.problem]))
-
-        commands = [
-            *ConversationCommands(turns, undo).commands(),
-            *Controls(access.switches, turns, toolbox, settings, audit).commands(),
-            *approval_commands(cards, second_factor),
-            *PolicyCommands(grants, marks, reasons, audit, sandboxes.stop_if_idle).commands(),
-            *second_factor.commands(),
-            *models.commands(),
-            *Administration(roster, codes, audit, bot["username"]).commands(),
-        ]
-        commands += About(turns, inbox, marks, models, settings, problems, list(commands)).commands()
-        router = Router(
-            tasks, database, inbox, access, second_factor, limits, cards, outbox, audit, commands, turns.wake
-        )
-        door = Door(roster, codes, audit, secret)
-        intake = Intake(database, inbox, access, door, outbox, audit, redactor, bot, router.wake, turns.follow_group)
-
-        for part in (cards, turns, router):
+    async def run(self, poller: Poller) -> None:
+        core = self.core
+        for part in (core.cards, self.turns, self.router):
             part.resume()
-        log.info("@%s is running.", bot["username"])
-        if not roster.admin():
-            log.info("%s", claim_notice(codes, bot["username"]))
-        tasks.create_task(outbox.run())
-        tasks.create_task(_receive(poller, settings, intake))
-        tasks.create_task(audit.keep_sealing())
-        tasks.create_task(_keep_menus(telegram, roster, commands))
-        tasks.create_task(_check_key(models))
+        log.info("@%s is running.", core.bot["username"])
+        if not core.roster.admin():
+            log.info("%s", claim_notice(self.codes, core.bot["username"]))
+        for duty in (
+            core.outbox.run(),
+            _receive(poller, core.settings, self.intake),
+            core.audit.keep_sealing(),
+            _keep_menus(core.telegram, core.roster, self.commands),
+            _check_key(core.models),
+            self.memory.run(),
+        ):
+            core.tasks.create_task(duty)
         for tick in itertools.count():
-            turns.stop_outdated()
-            sandboxes.tidy(access.still_holds)
-            outbox.look_for_letters()
+            self.turns.stop_outdated()
+            core.sandboxes.tidy(core.access.still_holds)
+            core.outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:
-                router.expire_gated()
-                inbox.prune()
-                limits.prune()
-                known.prune()
-                letters.prune()
+                self.router.expire_gated()
+                for store in (self.inbox, self.limits, core.known, core.letters):
+                    store.prune()
             await asyncio.sleep(TICK_SECONDS)
+
+    def _actions(self) -> list[Action[Any]]:
+        core = self.core
+        return [
+            *workspace.actions(core.sandboxes, self.undo, core.settings),
+            *send_file.actions(core.sandboxes, core.outbox),
+            *WebFetch(core.way_out).actions(),
+            *web_search.actions(core.way_out),
+            *shortening.actions(core.database),
+            *host.actions(core.home, core.backend.host, core.sandboxes),
+            *chat.actions(core.outbox),
+            *Create(self.speech, core.models, core.outbox).actions(),
+            *self.memory.actions(),
+            *self.skills.actions(),
+        ]
+
+    def _commands(self) -> list[Command]:
+        core, turns = self.core, self.turns
+        commands = [
+            *ConversationCommands(turns, self.undo).commands(),
+            *Controls(core.switches, turns, self.toolbox, core.settings, core.audit).commands(),
+            *self.memory.commands(),
+            *CharacterCommands(core.character, turns.start_afresh).commands(),
+            *self.skills.commands(),
+            *approval_commands(core.cards, core.second_factor),
+            *PolicyCommands(core.grants, core.marks, core.reasons, core.audit, core.sandboxes.stop_if_idle).commands(),
+            *core.second_factor.commands(),
+            *core.models.commands(),
+            *Administration(core.roster, self.codes, core.audit, core.bot["username"]).commands(),
+        ]
+        about = About(turns, self.inbox, core.marks, core.models, core.settings, self._problems, commands)
+        return commands + about.commands()
+
+    async def _problems(self) -> list[str]:
+        found = [await health.problems_of(self.core.home, service) for service in self.core.settings.services]
+        return list(filter(None, [*itertools.chain(*found), self.observer.problem]))
 
 
 async def _receive(poller: Poller, settings: Settings, intake: Intake) -> None:

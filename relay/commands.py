@@ -11,7 +11,11 @@ class Request:
     person: Person
     sender: int  # the Telegram account that wrote, which may be a linked one
     chat: Chat
-    words: list[str]
+    text: str  # all that follows the command's name
+
+    @property
+    def words(self) -> list[str]:
+        return self.text.split()
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,19 @@ class Menu:
 
 
 @dataclass(frozen=True)
+class Ask:
+    """In place of a reply: a turn runs, as if its sender had written this."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Command:
     usage: str
     summary: str
     # Returns the reply as Markdown, or nothing. A `PlainError` is shown as the reply.
     # A plain function commits together with its reply, so a crash cannot run it twice.
-    run: Callable[[Request], str | Menu | Awaitable[str | Menu]]
+    run: Callable[[Request], str | Menu | Ask | Awaitable[str | Menu]]
     topic: str = "chat"
     admin_only: bool = False
     needs_verification: bool = True

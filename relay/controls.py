@@ -123,7 +123,7 @@ class Controls:
         self.switches.set("halted", True)
         self.audit.record("shutdown", request.person.id)
         stopped = self.turns.stop_all()
-        self.turns.sandboxes.stop_all()
+        self.turns.core.sandboxes.stop_all()
         return f"Shut down: {stopped} turns and every sandbox are ended. Only `relayctl resume` on the host lifts this."
 
     def _set(self, request: Request, name: str, value: object, chat: int = 0) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from sidecar.tiers import Tier
 
@@ -35,9 +36,18 @@ class Chat(NamedTuple):
         return self.topic < 0
 
 
+@dataclass(frozen=True)
+class Profile:
+    name: str = ""  # the usual one has none
+    description: str = ""
+    prompt: str = ""
+    model: str = ""
+    skills: frozenset[str] | None = None  # none means all
+
+
 @dataclass(eq=False)
 class Turn:
-    """The work on one message."""
+    """The work on one message, or one run of a job."""
 
     id: int
     chat: Chat
@@ -46,6 +56,12 @@ class Turn:
     sender: int = 0  # the Telegram account, which may be a linked one
     switches: Mapping[str, Any] = field(default_factory=dict)  # as they stood when it began
     number: int = 0  # Telegram's id for the latest message in it
+    profile: Profile = field(default_factory=Profile)
+    zone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    job: int = 0  # the run, if nobody is waiting for this turn
+    words: str = ""  # what its person has written in it themselves
+    briefing: str = ""  # its system prompt
+    memory: str = ""  # its working set
     replies_to: int = 0
     undoable: bool = False
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)  # held while a card waits: a command's time stops

@@ -113,7 +113,7 @@ async def test_side_work_goes_to_the_utility_model_with_its_pictures(rig, model)
 
 async def test_a_model_without_eyes_gets_a_note_and_describes_nothing(rig):
     models = rig.models(model="groq/openai/gpt-oss-120b")
-    assert (models.sees_pictures(TURN.chat), models.context_tokens(TURN.chat)) == (False, 131_072)
+    assert (models.target(TURN).vision, models.target(TURN).listing.context_tokens) == (False, 131_072)
     await models.reply(TURN, "", [], [{"role": "user", "content": [PICTURE, HELLO]}], lambda _: None)
     assert rig.openai.seen[0][1]["messages"][0]["content"] == "[A picture, which this model cannot see.]\n\nHello"
     with pytest.raises(RefusedError, match="RELAY_UTILITY_MODEL"):
@@ -152,18 +152,18 @@ async def test_a_group_is_switched_only_by_the_admin_and_is_not_shown_the_whole_
     model, usage = (models := rig.models()).commands()
     group, admin = Chat(-5), Person(42, Tier.FULL_ACCESS, admin=True)
     with pytest.raises(RefusedError, match="only the admin"):
-        model.run(Request(TURN.person, 7, group, ["claude-haiku-4-5"]))
-    model.run(Request(admin, 42, group, ["claude-haiku-4-5"]))
+        model.run(Request(TURN.person, 7, group, "claude-haiku-4-5"))
+    model.run(Request(admin, 42, group, "claude-haiku-4-5"))
     assert (models.name(group), models.name(Chat(-5, 3))) == ("claude-haiku-4-5", "claude-sonnet-5-6")
     assert rig.models(model="local/x").name(group) == "local/x", "it is no longer on offer"
-    assert "Everyone" not in usage.run(Request(admin, 42, group, []))
+    assert "Everyone" not in usage.run(Request(admin, 42, group, ""))
 
 
 async def test_a_long_name_fits_a_button(rig):
     models = rig.models(fallback_models=(name := "local/" + "é" * 60))
     model, _ = models.commands()
-    _, command = model.run(Request(TURN.person, 7, TURN.chat, [])).buttons[1][0]
-    model.run(Request(TURN.person, 7, TURN.chat, command.split()[1:]))
+    _, command = model.run(Request(TURN.person, 7, TURN.chat, "")).buttons[1][0]
+    model.run(Request(TURN.person, 7, TURN.chat, command.split()[1]))
     assert len(command.encode()) <= 64 and models.name(TURN.chat) == name
 
 

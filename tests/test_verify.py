@@ -12,7 +12,7 @@ GUARDS = [
     (2, "relay/sandbox/bubblewrap.py", "--unshare-all", "--unshare-all --share-net"),
     (2, "sidecar/addresses.py", "public = address.is_global and", "public = True or"),
     (2, "relay/gate/way_out.py", "await self.permits.obtain(found.deed, turn, holder)", "pass"),
-    (3, "relay/agent/turns.py", "if state == State.RUNNING or await", "if await"),
+    (3, "relay/agent/turns.py", "if state == State.RUNNING:", "if False:"),
     (3, "relay/inbox/store.py", "(State.RUNNING, State.APPROVED,", "(State.APPROVED,"),
     (4, "relay/approvals/cards.py", " or card.approver != person.id", ""),
     (4, "relay/policy/permits.py", "if outcome != Outcome.ONCE:", "if True:"),

@@ -63,7 +63,7 @@ class Attachments:
         return self.redactor.redact(words)
 
     async def _shown(self, turn: Turn, picture: Block) -> Block:
-        if self.models.sees_pictures(turn.chat):
+        if self.models.target(turn).vision:
             return picture
         return _text(f"[it shows] {await self.models.side(turn, DESCRIBE, [picture], 1000)}")
 

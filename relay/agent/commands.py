@@ -29,27 +29,28 @@ class ConversationCommands:
 
     def _stop(self, request: Request) -> str:
         if not (count := self.turns.stop(request.chat)):
-            self.turns.sandboxes.stop_if_idle(request.person.workspace)
+            self.turns.core.sandboxes.stop_if_idle(request.person.workspace)
             return "Nothing is running now."
         return "Stopped." if count == 1 else f"Stopped, and dropped {count - 1} waiting."
 
     def _new(self, request: Request) -> str:
-        stopped = self.turns.stop(request.chat)
-        self.turns.conversations.start(request.chat, request.person)
-        return "Stopped. " * bool(stopped) + "This is a new conversation. Your files are still here."
+        stopped = self.turns.start_afresh(request.chat, request.person)
+        return "Stopped. " * bool(stopped) + "This is a new conversation. Your files and my memory are still here."
 
     def _clear(self, request: Request) -> str:
         if request.chat.is_group and not request.person.admin:
             raise RefusedError("Only the admin can erase a group's history. /new starts afresh.")
         self.turns.stop(request.chat)
         self.turns.conversations.erase(request.chat, request.person)
-        return "This chat's stored history is erased. Your files and the audit log are not."
+        self.turns.reception.memory.erase(request.chat, request.person)
+        return "This chat's stored history is erased. Your files, the facts in /memory and the audit log are not."
 
     async def _undo(self, request: Request) -> str:
         chat, person = request.chat, request.person
         if not person.tier.covers(Tier.SOCIAL):
             raise RefusedError("Your workspace is read-only, so there is nothing to undo.")
-        if any(turn.person.workspace == person.workspace for turn in self.turns.running.values()):
+        busy = any(turn.person.workspace == person.workspace for turn in self.turns.running.values())
+        if busy or not self.turns.core.sandboxes.is_idle(person.workspace):
             raise RefusedError("Work is running in this workspace. Wait for it, or /stop it first.")
         turn = Turn(0, chat, person, self.turns.conversations.current(chat, person), request.sender)
         report = await self.undo.restore(turn)

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from relay.identity import Chat, Turn
 from relay.model.reply import Reply
 from relay.outbox.outbox import Outbox
 from relay.outbox.quoting import inline
+
+from .silence import spoken_so_far
 
 TICK = 0.4
 FIRST_GLIMPSE, TYPING_EVERY, DRAFT_LASTS = 3, 10, 50  # in ticks: a quick turn shows nothing but its answer
@@ -21,9 +23,9 @@ def clear(outbox: Outbox, chat: Chat, turn: int) -> None:
 
 
 class Progress:
-    def __init__(self, outbox: Outbox, turn: Turn) -> None:
+    def __init__(self, outbox: Outbox, turn: Turn, keep: Callable[[str, bool], None]) -> None:
         self.screened = False  # nothing of a reply is shown before that
-        self._outbox, self._turn = outbox, turn
+        self._outbox, self._turn, self._keep = outbox, turn, keep
         self._reply: Reply | None = None
         self._lines: list[str] = []
         self._shown: dict[str, str] = {}
@@ -46,13 +48,15 @@ class Progress:
     def tool_ended(self, failed: bool) -> None:
         self._lines[-1] = ("✗" if failed else "✓") + self._lines[-1][1:]
 
-    def reply_sent(self) -> None:
+    def said(self, words: str, last: bool) -> None:
+        self._keep(words, last)
+        self.clear(status=last)
+
+    def clear(self, status: bool = True) -> None:
         self._reply = None
         self._remove("draft")
-
-    def finish(self) -> None:
-        self.reply_sent()
-        self._remove("status")
+        if status:
+            self._remove("status")
 
     async def _tick(self) -> None:
         chat = self._turn.chat
@@ -64,7 +68,7 @@ class Progress:
                 continue
             if self._turn.switches["verbose"] == "on" and self._changed("status", "\n".join(self._lines[-MOST_LINES:])):
                 self._outbox.show_status(chat, self._tag("status"), self._shown["status"])
-            if self._reply and self._changed("draft", self._reply.text, again=tick % DRAFT_LASTS == 0):
+            if self._reply and self._changed("draft", spoken_so_far(self._reply.text), again=tick % DRAFT_LASTS == 0):
                 self._outbox.show_draft(chat, self._tag("draft"), self._turn.id, self._shown["draft"])
 
     def _changed(self, kind: str, text: str, again: bool = False) -> bool:

@@ -1,7 +1,8 @@
 """What the model is told. None of it is a safeguard: those stand outside the model."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from agent_runner.environment import HOST_FOLDERS
 from relay.gate.services import Catalogue
@@ -9,6 +10,8 @@ from relay.identity import Person
 from relay.inbox.message import Message
 from relay.model.reply import Block
 from sidecar.host import Folder
+
+from .silence import MARKER
 
 MOST_LISTED = 40
 SYSTEM = """\
@@ -22,6 +25,7 @@ You never hold credentials. git, curl, pip and npm reach the network through a g
 for a host that has one: just request https://HOST/PATH. Some requests show the user an approval card first, and \
 wait for it. If one is refused, pass on the reason, and do not look for a way round. Never ask for a secret in the \
 chat: the owner adds one on the host with `relayctl vault add HOST`."""
+IN_A_ROOM = f"Its workspace is its own, and it has no credentials. If you have nothing to add, say only {MARKER}."
 
 
 def system(person: Person, catalogue: Catalogue, folders: Sequence[Folder]) -> str:
@@ -34,15 +38,18 @@ def system(person: Person, catalogue: Catalogue, folders: Sequence[Folder]) -> s
     }
     lines = [f"{name}: {', '.join(items[:MOST_LISTED])}." for name, items in lists.items() if items]
     if person.room:  # the same for every speaker, so that the cache holds
-        return f"{SYSTEM}\n\nSeveral people read this chat. Its workspace is its own, and it has no credentials."
+        return f"{SYSTEM}\n\nSeveral people read this chat. {IN_A_ROOM}"
     return "\n".join([SYSTEM, f"\nThis user's tier: {person.tier}.", *lines])
 
 
-def opening(message: Message) -> list[Block]:
+def stamp(at: float, zone: ZoneInfo) -> str:
+    return datetime.fromtimestamp(at, zone).strftime(f"%a %Y-%m-%d %H:%M {zone.key}")
+
+
+def opening(message: Message, zone: ZoneInfo) -> list[Block]:
     """The time goes here and not into the system prompt, which a cache needs unchanged."""
-    sent = datetime.fromtimestamp(message.date, UTC).strftime("%a %Y-%m-%d %H:%M UTC")
     notes = {
-        sent: True,
+        stamp(message.date, zone): True,
         f"#{message.number}": message.number,
         f"from {message.name!r}, id {message.sender}": message.chat.is_group or message.chat.is_guest,
         "forwarded: not the sender's own words": message.foreign,

@@ -3,101 +3,123 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from relay.gate.known_urls import KnownUrls, urls_in
+from relay.core import Core
+from relay.gate.known_urls import urls_in
 from relay.identity import Chat, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import Inbox, State
-from relay.outbox.outbox import Outbox
+from relay.memory.memory import Memory
+from relay.model.reply import Block
 from relay.outbox.quoting import inline
-from relay.policy.marks import Marks, conversation_of
-from relay.policy.reasons import Reasons
+from relay.policy.marks import conversation_of
 from relay.screening.screen import Screen, Verdict
-from relay.state.audit import Audit
-from relay.state.database import Database
 from sidecar.errors import PlainError
 
 from . import prompt
 from .attachments import Attachments
 from .gathering import gather
 from .holding import Holding
+from .news import News
 from .transcript import Transcript
 
+FORWARDED, UNCLEARED = "a forwarded message", "a message that screening did not clear"
 BLOCKED = "Screening blocked that message: {reason}\nPut it another way. The owner sets screening with `RELAY_PROFILE`."
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A message as the model gets it."""
+
+    message: Message
+    blocks: list[Block]
+    news: list[int]  # what the blocks tell of, so that it is told once
 
 
 @dataclass
 class Reception:
-    database: Database
+    core: Core
     inbox: Inbox
     screen: Screen
     holding: Holding
     attachments: Attachments
-    marks: Marks
-    known: KnownUrls
-    reasons: Reasons
-    outbox: Outbox
-    audit: Audit
+    memory: Memory
+    news: News
     release: Callable[[Chat], None] = lambda chat: None  # called when a held message is approved
 
     async def whole(self, turn: Turn, message: Message) -> Message:
         """With the pieces that follow it, and with its speech as words."""
-        message = await gather(self.database, self.inbox, message)
+        message = await gather(self.core.database, self.inbox, message)
         if message.attachments and (heard := await self.attachments.hear(turn, message)) != message:
             self.inbox.rewrite(message := heard)
         return message
 
-    async def admit(self, turn: Turn, message: Message, state: State, transcript: Transcript, then: State) -> bool:
+    async def opening(self, turn: Turn, message: Message) -> Opening:
+        news, recalled = self.news.waiting(turn), await self.memory.recalled(turn, message.text)
+        turn.memory += f"\n\n{recalled}" * bool(recalled)
+        context = [{"type": "text", "text": text} for text in (recalled, *news.values()) if text]
+        return Opening(message, [*prompt.opening(message, turn.zone), *context], list(news))
+
+    async def admit(self, turn: Turn, opening: Opening, state: State, transcript: Transcript, then: State) -> bool:
         """Returns whether the message is now in the transcript. One that the admin approved is not screened again."""
+        message = opening.message
         verdict = await self.screen.judge(turn, message.text) if state == State.QUEUED else None
         if verdict and verdict.action != "allow":
             self._turn_back(turn, message, verdict)
             return False
-        blocks = prompt.opening(message) + await self.attachments.blocks(turn, message)
-        with self.database.transaction():
+        blocks = opening.blocks + await self.attachments.blocks(turn, message)
+        with self.core.database.transaction():
             if verdict:
                 self._record(turn, message, verdict)
-            self._mark(turn, message)
+            marks = self._mark(turn, message, bool(verdict.marks if verdict else state == State.APPROVED))
+            self.memory.heard(turn, message.text, message.name, marks)
+            self.news.told(opening.news)
             transcript.add("user", blocks)
             self.inbox.move(message, then)
         turn.number, turn.replies_to = message.number, message.replies_to
+        turn.words += f"\n{message.text}" * (not marks)
         return True
 
     async def steer(self, turn: Turn, transcript: Transcript) -> None:
         """What the same person has sent since the turn began joins it, each after its own screening."""
+        if self.core.switches.of(turn.chat.id)["work"] != "running":
+            return
         while (message := self.inbox.next_queued(turn.chat)) and message.sender == turn.sender:
             try:
-                await self.admit(turn, await self.whole(turn, message), State.QUEUED, transcript, State.DONE)
+                opening = await self.opening(turn, await self.whole(turn, message))
+                await self.admit(turn, opening, State.QUEUED, transcript, State.DONE)
             except PlainError as error:
-                with self.database.transaction():
+                with self.core.database.transaction():
                     self.inbox.move(message, State.DONE)
-                    self.outbox.tell(turn.chat, str(error))
+                    self.core.outbox.tell(turn.chat, str(error))
 
     def _turn_back(self, turn: Turn, message: Message, verdict: Verdict) -> None:
-        with self.database.transaction():
+        with self.core.database.transaction():
             self._record(turn, message, verdict)
-            self.reasons.keep(turn.person, f"Screening said {verdict.action}: {inline(verdict.reason)}")
+            self.core.reasons.keep(turn.person, f"Screening said {verdict.action}: {inline(verdict.reason)}")
             if verdict.action == "hold":
                 self.holding.hold(message, verdict.reason, self.release)
             else:
-                self.outbox.send(turn.chat, BLOCKED.format(reason=inline(verdict.reason)))
+                self.core.outbox.send(turn.chat, BLOCKED.format(reason=inline(verdict.reason)))
                 self.inbox.move(message, State.DONE)
 
     def _record(self, turn: Turn, message: Message, verdict: Verdict) -> None:
         facts = {"verdict": verdict.action, "by": verdict.by, "reason": verdict.reason, "turn": message.id}
-        self.audit.record("verdict", turn.person.id, **facts)
+        self.core.audit.record("verdict", turn.person.id, **facts)
         if verdict.marks:
-            self.marks.add(conversation_of(turn), "a message that screening did not clear")
+            self.core.marks.add(conversation_of(turn), UNCLEARED)
 
-    def _mark(self, turn: Turn, message: Message) -> None:
+    def _mark(self, turn: Turn, message: Message, uncleared: bool) -> list[str]:
+        """Returns the marks of the message's text alone, whatever came with it."""
         sources = {
-            "a forwarded message": message.foreign,
+            FORWARDED: message.foreign,
             "an attachment": message.attachments,
             "a quoted message": message.quote and message.quote_is_foreign,
             "other people in this chat": turn.person.room,
         }
         for source in filter(sources.get, sources):
-            self.marks.add(conversation_of(turn), source)
+            self.core.marks.add(conversation_of(turn), source)
         if message.foreign:
-            self.known.seen(turn.person.workspace, urls_in(message.text))
+            self.core.known.seen(turn.person.workspace, urls_in(message.text))
         else:
-            self.known.typed(turn.person.workspace, message.text)
+            self.core.known.typed(turn.person.workspace, message.text)
+        return [FORWARDED] * message.foreign + [UNCLEARED] * uncleared

@@ -28,7 +28,7 @@ SUMMARISE = (
 
 async def shorten(models: Models, turn: Turn, transcript: Transcript, refused: bool = False) -> None:
     """With `refused`, the model has just said that it is too long, whatever its listed context is."""
-    room = CHARACTERS_A_TOKEN * min(MOST_TOKENS, models.context_tokens(turn.chat) // 2)
+    room = CHARACTERS_A_TOKEN * min(MOST_TOKENS, models.target(turn).listing.context_tokens // 2)
     if refused:
         room = max(LEAST_ROOM, min(room, sum(entry.weight for entry in transcript.entries) // 2))
     old = transcript.entries[:-KEPT_ENTRIES]

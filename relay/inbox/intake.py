@@ -10,14 +10,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from relay.approvals.cards import NONCE_LENGTH
-from relay.outbox.outbox import Outbox
+from relay.core import Core
 from relay.outbox.pace import Bucket
-from relay.people.access import Access
 from relay.people.codes import LENGTH, bare
 from relay.people.door import Door
-from relay.redaction.redactor import Redactor
-from relay.state.audit import HOST, Audit
-from relay.state.database import Database
+from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
 from .message import Kind, Message
@@ -32,14 +29,9 @@ QUIET_SECONDS = 3600
 
 @dataclass
 class Intake:
-    database: Database
+    core: Core
     inbox: Inbox
-    access: Access
     door: Door
-    outbox: Outbox
-    audit: Audit
-    redactor: Redactor
-    bot: dict[str, Any]
     route: Callable[[int], None]
     group_moved: Callable[[int, int], None]
 
@@ -49,12 +41,12 @@ class Intake:
         self._for_strangers = Bucket(20, 0.2)  # a flood of them must not slow anyone's answers
 
     def store(self, updates: list[dict[str, Any]]) -> None:
-        with self.database.transaction():
+        with self.core.database.transaction():
             for update in updates:
                 if self.inbox.has_seen(update["update_id"]):
                     continue
-                if not (message := parse(update, self.bot)):
-                    self.audit.record("update skipped", HOST, fields=" ".join(update))
+                if not (message := parse(update, self.core.bot)):
+                    self.core.audit.record("update skipped", HOST, fields=" ".join(update))
                 kept = message and self._admit(message)
                 self.inbox.add(update["update_id"], kept)
                 if kept:
@@ -64,8 +56,8 @@ class Intake:
         if message.kind == Kind.MOVED:
             self.group_moved(message.chat.id, message.number)
         elif self._is_for_us(message):
-            known = self.access.person(message.sender, message.chat, message.is_commanding)
-            if _presents_code(message, bool(known)) and not self.access.roster.is_banned(message.sender):
+            known = self.core.access.person(message.sender, message.chat, message.is_commanding)
+            if _presents_code(message, bool(known)) and not self.core.roster.is_banned(message.sender):
                 self._knock(message)
             elif known:
                 return self._without_secrets(message)
@@ -78,37 +70,37 @@ class Intake:
             self._albums.append(message.album)
         if message.addressed or message.album in self._albums:
             return True
-        return self.access.switches.of(message.chat.id)["mention"] == "off" and not message.command()[0]
+        return self.core.switches.of(message.chat.id)["mention"] == "off" and not message.command()[0]
 
     def _without_secrets(self, message: Message) -> Message:
-        if self.redactor.holds_secret(message.text):
+        if self.core.redactor.holds_secret(message.text):
             return replace(message, kind=Kind.SECRET, text="", quote="")
-        return replace(message, quote=self.redactor.redact(message.quote)) if message.quote else message
+        return replace(message, quote=self.core.redactor.redact(message.quote)) if message.quote else message
 
     def _knock(self, message: Message) -> None:
         name, typed = message.command()
         try:
-            self.outbox.tell(message.chat, self.door.knock(message.sender, message.name, typed, name == "claim"))
+            self.core.outbox.tell(message.chat, self.door.knock(message.sender, message.name, typed, name == "claim"))
         except RefusedError as error:
             if self._for_strangers.spend():
-                self.outbox.tell(message.chat, str(error))
+                self.core.outbox.tell(message.chat, str(error))
         if name == "claim":
-            self.outbox.delete(message.chat, message=message.number)
+            self.core.outbox.delete(message.chat, message=message.number)
 
     def _turn_away(self, message: Message) -> None:
         """In a group, only someone whom we know is told why."""
-        now, roster, who = time.monotonic(), self.access.roster, (message.chat.id, message.sender)
+        now, roster, who = time.monotonic(), self.core.roster, (message.chat.id, message.sender)
         self._told = {each: at for each, at in self._told.items() if now - at < QUIET_SECONDS}
         member = roster.find(message.sender)
         worth_telling = not message.chat.is_guest and (not message.chat.is_group or (member and message.addressed))
         if message.kind == Kind.TAP:
             if self._for_strangers.spend():
-                self.outbox.answer_tap(message.query, "This is not yours to answer.")
+                self.core.outbox.answer_tap(message.query, "This is not yours to answer.")
         elif worth_telling and who not in self._told and self._for_strangers.spend():
             self._told[who] = now
-            self.audit.record("stranger refused", message.sender)
+            self.core.audit.record("stranger refused", message.sender)
             notice = CLOSED if member else BANNED if roster.is_banned(message.sender) else PRIVATE
-            self.outbox.tell(message.chat, notice.format(sender=message.sender))
+            self.core.outbox.tell(message.chat, notice.format(sender=message.sender))
 
 
 def _presents_code(message: Message, known: bool) -> bool:

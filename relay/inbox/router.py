@@ -1,20 +1,15 @@
 """Takes each stored message to its command, its card or its conversation's queue. It never waits for a turn."""
 
-import asyncio
 import difflib
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from relay.approvals.cards import Cards
-from relay.commands import Command, Menu, Request
+from relay.commands import Ask, Command, Menu, Request
+from relay.core import Core
 from relay.identity import Chat, Person
-from relay.outbox.outbox import Outbox
-from relay.people.access import Access
-from relay.people.second_factor import SecondFactor, looks_like_code
+from relay.people.second_factor import looks_like_code
 from relay.screening.rate_limits import RateLimits
-from relay.state.audit import Audit
-from relay.state.database import Database
 from relay.workers import Workers
 from sidecar.errors import PlainError, RefusedError
 
@@ -36,21 +31,15 @@ OUR_FAULT = "Something went wrong on my side, and that message was not handled. 
 
 @dataclass
 class Router:
-    tasks: asyncio.TaskGroup
-    database: Database
+    core: Core
     inbox: Inbox
-    access: Access
-    second_factor: SecondFactor
     limits: RateLimits
-    cards: Cards
-    outbox: Outbox
-    audit: Audit
     commands: Sequence[Command]
     start_turn: Callable[[Chat], None]
 
     def __post_init__(self) -> None:
-        self.wake = Workers(self.tasks, self._step).wake
-        self.second_factor.on_verified = self._release
+        self.wake = Workers(self.core.tasks, self._step).wake
+        self.core.second_factor.on_verified = self._release
         self._by_name = {command.name: command for command in self.commands}
 
     def resume(self) -> None:
@@ -80,47 +69,51 @@ class Router:
         return True
 
     async def _route(self, message: Message) -> None:
-        if not (person := self.access.person(message.sender, message.chat, message.is_commanding)):
-            self.audit.record("stranger refused", message.sender)
+        if not (person := self.core.access.person(message.sender, message.chat, message.is_commanding)):
+            self.core.audit.record("stranger refused", message.sender)
             return self._finish(message)
         self._acknowledge(message)
-        if (switches := self.access.switches.of(message.chat.id)).get("halted"):
+        if self.core.switches.of(message.chat.id).get("halted"):
             raise RefusedError(HALTED)
         if message.kind in (Kind.SECRET, Kind.UNREADABLE):
             return self._refuse(message, person)
-        if message.name and message.name != self.access.roster.name(message.sender):
-            self.access.roster.note(message.sender, name=message.name)
-        if looks_like_code(message.text) and await self.second_factor.expects_code(person, message.sender):
+        if message.name and message.name != self.core.roster.name(message.sender):
+            self.core.roster.note(message.sender, name=message.name)
+        if looks_like_code(message.text) and await self.core.second_factor.expects_code(person, message.sender):
             message = replace(message, text=f"/auth verify {message.text}")
         command = self._command(message)
         checks_a_code = command and command.name == "approve" and looks_like_code("".join(message.text.split()[2:]))
         if (
             (not command or command.needs_verification)
             and not checks_a_code
-            and await self.second_factor.is_due(person, message.sender)
+            and await self.core.second_factor.is_due(person, message.sender)
         ):
             return self._gate(message)
         if command:
             return await self._run(command, message, person)
-        with self.database.transaction():
+        with self.core.database.transaction():
             if message.kind == Kind.TAP:
-                self._finish(message, self.cards.tap(person, message.text))
-            elif (refusal := self.limits.count(person, message.date)) is not None:
-                self.audit.record("verdict", person.id, verdict="block", by="rate limit", turn=message.id)
-                self._finish(message, refusal)
+                self._finish(message, self.core.cards.tap(person, message.text))
             else:
-                self.inbox.move(message, State.QUEUED)
-                self.start_turn(message.chat)
-                if switches["work"] == "paused":
-                    self.outbox.tell(message.chat, PAUSED)
+                self._queue(message, person)
         return None
+
+    def _queue(self, message: Message, person: Person) -> None:
+        if (refusal := self.limits.count(person, message.date)) is not None:
+            self.core.audit.record("verdict", person.id, verdict="block", by="rate limit", turn=message.id)
+            self._finish(message, refusal)
+            return
+        self.inbox.move(message, State.QUEUED)
+        self.start_turn(message.chat)
+        if self.core.switches.of(message.chat.id)["work"] == "paused":
+            self.core.outbox.tell(message.chat, PAUSED)
 
     def _acknowledge(self, message: Message) -> None:
         """A guest's question and a tap on a choice must be answered soon, whatever becomes of them."""
         if message.chat.is_guest:
-            self.outbox.greet_guest(message.chat, message.query)
+            self.core.outbox.greet_guest(message.chat, message.query)
         elif message.query and message.kind == Kind.TEXT:
-            self.outbox.answer_tap(message.query, message.quote)
+            self.core.outbox.answer_tap(message.query, message.quote)
 
     def _command(self, message: Message) -> Command | None:
         name, rest = message.command()
@@ -138,36 +131,39 @@ class Router:
             raise RefusedError(f"Only the admin can use /{command.name}.")
         if message.chat.is_group and not command.in_groups:
             raise RefusedError(f"/{command.name} is personal. Send it to me in private.")
-        with self.database.transaction():
-            reply = command.run(Request(person, message.sender, message.chat, message.command()[1].split()))
+        with self.core.database.transaction():
+            reply = command.run(Request(person, message.sender, message.chat, message.command()[1]))
+            if isinstance(reply, Ask):
+                self.inbox.rewrite(message := replace(message, kind=Kind.TEXT, text=reply.text))
+                return self._queue(message, person)
             if isinstance(reply, str | Menu):
                 return self._finish(message, reply)
         return self._finish(message, await reply)
 
     def _refuse(self, message: Message, person: Person) -> None:
-        with self.database.transaction():
-            self.audit.record("verdict", person.id, verdict="block", by="fast path", reason=message.kind)
+        with self.core.database.transaction():
+            self.core.audit.record("verdict", person.id, verdict="block", by="fast path", reason=message.kind)
             if message.kind == Kind.SECRET and not message.chat.is_guest:
-                self.outbox.delete(message.chat, message=message.number)
+                self.core.outbox.delete(message.chat, message=message.number)
             self._finish(message, HELD_A_SECRET if message.kind == Kind.SECRET else message.text)
 
     def _gate(self, message: Message) -> None:
         """A tap does not wait: its notice could no longer be shown."""
-        with self.database.transaction():
+        with self.core.database.transaction():
             if message.kind == Kind.TAP:
                 self._finish(message)
-                self.outbox.tell(message.chat, f"{NEEDS_CODE} Then tap again.")
+                self.core.outbox.tell(message.chat, f"{NEEDS_CODE} Then tap again.")
             else:
                 self.inbox.move(message, State.GATED)
-                self.outbox.tell(message.chat, f"{NEEDS_CODE} Your message will run after that.")
+                self.core.outbox.tell(message.chat, f"{NEEDS_CODE} Your message will run after that.")
 
     def _finish(self, message: Message, reply: str | Menu = "") -> None:
-        with self.database.transaction():
+        with self.core.database.transaction():
             self.inbox.move(message, State.DONE)
             answers_a_card = message.kind == Kind.TAP and not message.command()[0]
             if message.kind == Kind.TAP:
-                self.outbox.answer_tap(message.query, str(reply) if answers_a_card else "")
+                self.core.outbox.answer_tap(message.query, str(reply) if answers_a_card else "")
             if isinstance(reply, Menu):
-                self.outbox.tell(message.chat, reply.text, reply.buttons)
+                self.core.outbox.tell(message.chat, reply.text, reply.buttons)
             elif reply and not answers_a_card:
-                self.outbox.tell(message.chat, reply)
+                self.core.outbox.tell(message.chat, reply)

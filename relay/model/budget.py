@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sql
 
 from relay.identity import Chat, Person
-from relay.model_settings import ModelSettings
+from relay.settings.models import ModelSettings
 from relay.state.database import Database
 from sidecar.errors import RefusedError
 

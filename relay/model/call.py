@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from relay.model_settings import Instance, ModelSettings, split
+from relay.settings.models import Instance, ModelSettings, split
 from sidecar import providers
 from sidecar.providers import Format
 

@@ -5,7 +5,7 @@ import functools
 import sqlalchemy as sql
 
 from relay.identity import Chat
-from relay.model_settings import ModelSettings
+from relay.settings.models import ModelSettings
 from relay.state.database import Database, metadata
 
 from .call import Target
@@ -29,12 +29,13 @@ class Choices:
         )
         self.target = functools.cache(functools.partial(Target.named, settings=settings))
 
-    def of(self, chat: Chat) -> Target:
+    def of(self, chat: Chat, usual: str) -> Target:
+        """`usual` is the profile's model, if it has one."""
         row = self._database.run(CHOSEN, to=chat.id, under=chat.topic).first()
-        return self.target(row.name if row and (row.name in self.offered or not row.offered) else self.default)
+        return self.target(row.name if row and (row.name in self.offered or not row.offered) else usual or self.default)
 
-    def choose(self, chat: Chat, name: str) -> None:
+    def choose(self, chat: Chat, name: str, usual: str) -> None:
         """Whoever goes back to the default follows it when the owner changes it."""
         self._database.run(model_choices.delete().filter_by(chat=chat.id, topic=chat.topic))
-        if name != self.default:
+        if name != (usual or self.default):
             self._database.add(model_choices, chat=chat.id, topic=chat.topic, name=name, offered=name in self.offered)

@@ -1,10 +1,12 @@
 """`/model` and `/usage`."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from relay.commands import Command, Menu, Request
-from relay.model_settings import split
+from relay.identity import Chat
+from relay.settings.models import split
 from relay.state.database import Database
 from sidecar.errors import RefusedError
 from sidecar.providers import PROVIDERS
@@ -23,6 +25,7 @@ class ModelCommands:
     database: Database
     choices: Choices
     budget: Budget
+    usual: Callable[[Chat], str]
 
     def commands(self) -> list[Command]:
         return [
@@ -45,11 +48,11 @@ class ModelCommands:
             )
         split(name := name or word)
         listing = self.choices.target(name).listing
-        self.choices.choose(request.chat, name)
+        self.choices.choose(request.chat, name, self.usual(request.chat))
         return f"This chat now uses `{name}` ({listing}). The conversation goes on."
 
     def _menu(self, request: Request) -> Menu:
-        current, offered = self.choices.of(request.chat).name, self.choices.offered
+        current, offered = self.choices.of(request.chat, self.usual(request.chat)).name, self.choices.offered
         lines = [f"This chat uses `{current}`. {PRICES}", ""]
         lines += [f"- `{name}`: {self.choices.target(name).listing}" for name in offered]
         lines += ["", "`/model PROVIDER` lists more, and `/model PROVIDER/MODEL` takes any."] * request.person.admin

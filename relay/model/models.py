@@ -34,6 +34,7 @@ class Models:
     database: Database
     settings: Settings
     tell: Callable[[Chat, str], None] = lambda chat, text: None
+    usual: Callable[[Chat], str] = lambda chat: ""  # the model of the profile that it has chosen
 
     def __post_init__(self) -> None:
         self._client, self._chain = Client(self.home.socket("vault", "model")), Chain()
@@ -48,16 +49,13 @@ class Models:
         await self._client.close()
 
     def commands(self) -> list[Command]:
-        return ModelCommands(self.database, self._choices, self._budget).commands()
+        return ModelCommands(self.database, self._choices, self._budget, self.usual).commands()
 
     def name(self, chat: Chat) -> str:
-        return self._choices.of(chat).name
+        return self._choices.of(chat, self.usual(chat)).name
 
-    def context_tokens(self, chat: Chat) -> int:
-        return self._choices.of(chat).listing.context_tokens
-
-    def sees_pictures(self, chat: Chat) -> bool:
-        return self._choices.of(chat).vision
+    def target(self, turn: Turn) -> Target:
+        return self._choices.of(turn.chat, turn.profile.model)
 
     @contextlib.contextmanager
     def paying(self, turn: Turn, what: str, dollars: float) -> Iterator[None]:
@@ -69,7 +67,7 @@ class Models:
     async def reply(
         self, turn: Turn, system: str, tools: list[Json], messages: list[Json], watch: Callable[[Reply], None]
     ) -> Reply:
-        call, chosen = Call(system, messages, tools, conversation=turn.conversation), self._choices.of(turn.chat)
+        call, chosen = Call(system, messages, tools, conversation=turn.conversation), self.target(turn)
 
         async def attempt(target: Target, retries: int) -> Reply:
             self._check(turn.person, target)

@@ -22,6 +22,7 @@ from .occupancy import Occupancy
 from .sandbox import Link, Result, Sandbox, Terms
 
 EMPTY_SECONDS = 3  # how long to keep a sandbox that holds nothing, where a new one takes no time to start
+BUSY = "The sandbox must start again for this, and a background job is using it. Wait, or see /background."
 
 
 class Backend(Protocol):
@@ -53,6 +54,7 @@ class Running:
     turn: Turn  # the one that it was started for
     sandbox: Sandbox = field(default_factory=Sandbox)
     calls: int = 0
+    long_calls: int = 0
     used_at: float = 0
 
 
@@ -82,7 +84,7 @@ class Sandboxes:
         finally:
             if self._occupancy.leave(turn) and (running := self._running.get(workspace)):
                 running.used_at = time.monotonic()
-                if running.shape.writable & turn.writable or (cut_short and self._is_idle(workspace)):
+                if running.shape.writable & turn.writable or (cut_short and self.is_idle(workspace)):
                     running.sandbox.stop()
 
     async def folders(self, person: Person) -> tuple[Folder, ...]:
@@ -91,8 +93,15 @@ class Sandboxes:
         return tuple(Folder(**each) for each in await self._backend.host.call("folders", workspace=person.workspace))
 
     async def call(
-        self, turn: Turn, tool: str, arguments: dict[str, Any], output: int = 0, tier: Tier | None = None
+        self,
+        turn: Turn,
+        tool: str,
+        arguments: dict[str, Any],
+        output: int = 0,
+        tier: Tier | None = None,
+        seconds: float = 0,
     ) -> Result:
+        """`seconds` is for a background job, which may take longer than a command."""
         workspace, settings = turn.person.workspace, self._settings
         running = await self._obtain(
             Shape(turn.person, tier or turn.person.tier, await self.folders(turn.person), turn.writable), turn
@@ -101,12 +110,13 @@ class Sandboxes:
         self._marks.carry(conversation_of(turn), workspace)
         for folder in running.shape.folders:  # anything may lie there, and we cannot tell what a command reads
             self._marks.add(workspace, f"the host folder {folder.name}")
-        limits = settings.command_timeout_seconds, output or settings.command_output_bytes, settings.workspace_megabytes
-        running.calls += 1
+        limits = seconds or settings.command_timeout_seconds, output or settings.command_output_bytes
+        terms = Terms(*limits, settings.workspace_megabytes, self._gate.authority(), turn.memory)
+        running.calls, running.long_calls = running.calls + 1, running.long_calls + bool(seconds)
         try:
-            return await running.sandbox.call(tool, arguments, turn, Terms(*limits, self._gate.authority()))
+            return await running.sandbox.call(tool, arguments, turn, terms)
         finally:
-            running.calls -= 1
+            running.calls, running.long_calls = running.calls - 1, running.long_calls - bool(seconds)
             self._marks.carry(workspace, conversation_of(turn))
 
     async def store(self, turn: Turn, path: str, encoded: str, preview: int) -> str:
@@ -123,7 +133,7 @@ class Sandboxes:
             running.sandbox.stop()
 
     def stop_if_idle(self, workspace: str) -> bool:
-        if (idle := self._is_idle(workspace)) and (running := self._running.get(workspace)):
+        if (idle := self.is_idle(workspace)) and (running := self._running.get(workspace)):
             running.sandbox.stop()
         return idle
 
@@ -133,7 +143,7 @@ class Sandboxes:
             patience = self._settings.sandbox_idle_seconds
             if running.sandbox.empty and self._backend.starts_at_once:
                 patience = min(patience, EMPTY_SECONDS)
-            if (self._is_idle(workspace) and time.monotonic() - running.used_at > patience) or not still_holds(
+            if (self.is_idle(workspace) and time.monotonic() - running.used_at > patience) or not still_holds(
                 running.turn
             ):
                 running.sandbox.stop()
@@ -144,13 +154,15 @@ class Sandboxes:
             if running := self._running.get(workspace):
                 if running.shape == shape and not running.sandbox.stopping:
                     return running
+                if running.long_calls and not running.sandbox.stopping:
+                    raise RefusedError(BUSY)
                 if not running.calls:
                     running.sandbox.stop()
             elif len(self._running) < self._settings.max_sandboxes:
                 self._running[workspace] = Running(shape, turn)
                 self._tasks.create_task(self._keep(workspace))
                 continue
-            elif idle := [each for name, each in self._running.items() if self._is_idle(name)]:
+            elif idle := [each for name, each in self._running.items() if self.is_idle(name)]:
                 min(idle, key=lambda each: each.used_at).sandbox.stop()
             await asyncio.sleep(0.02)
 
@@ -162,5 +174,5 @@ class Sandboxes:
         finally:
             del self._running[workspace]
 
-    def _is_idle(self, workspace: str) -> bool:
+    def is_idle(self, workspace: str) -> bool:
         return not self._occupancy.turn_in(workspace)

@@ -35,6 +35,7 @@ class Terms:
     output: int
     megabytes: int  # of workspace
     authority: str = ""  # the gate's certificate
+    memory: str = ""  # the turn's working set
 
 
 class Sandbox:

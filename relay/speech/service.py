@@ -32,7 +32,7 @@ class Service:
         return host_of(self.url)
 
     async def post(self, turn: Turn, content: aiohttp.Payload) -> bytes:
-        scopes = (await self.way_out.services.recent()).scopes
+        scopes = (await self.way_out.services.current()).scopes
         if not (scope := next((each for each in scopes if each.host == self.host and each.owner == ADMIN), None)):
             origin = self.host if self.url.scheme == "https" else self.url.origin()
             raise RefusedError(

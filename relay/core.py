@@ -1,0 +1,77 @@
+"""The parts that every feature stands on, joined."""
+
+import asyncio
+from typing import Any
+
+import aiohttp
+
+from sidecar import rpc
+from sidecar.home import Home
+
+from .approvals.cards import Cards
+from .character.character import Character
+from .gate.gate import Gate
+from .gate.known_urls import KnownUrls
+from .gate.services import Services
+from .gate.way_out import WayOut
+from .model.models import Models
+from .outbox.courier import Courier
+from .outbox.letters import Letters
+from .outbox.outbox import Outbox
+from .people.access import Access
+from .people.roster import Roster
+from .people.second_factor import SecondFactor
+from .people.zones import Zones
+from .policy.grants import Grants
+from .policy.marks import Marks
+from .policy.permits import Permits
+from .policy.reasons import Reasons
+from .redaction.censor import Censor
+from .redaction.personal import PersonalData
+from .redaction.redactor import Redactor
+from .sandbox.bubblewrap import Bubblewrap
+from .sandbox.docker import Docker
+from .sandbox.occupancy import Occupancy
+from .sandbox.pool import Sandboxes
+from .settings import Settings
+from .state.audit import Audit
+from .state.switches import Switches
+from .telegram.client import Telegram
+
+
+class Core:
+    def __init__(
+        self,
+        tasks: asyncio.TaskGroup,
+        telegram: Telegram,
+        bot: dict[str, Any],
+        models: Models,
+        vault: aiohttp.ClientSession,
+        redactor: Redactor,
+    ) -> None:
+        self.tasks, self.telegram, self.bot, self.models, self.redactor = tasks, telegram, bot, models, redactor
+        self.home: Home = models.home
+        self.settings: Settings = models.settings
+        self.database = database = models.database
+        self.audit = audit = Audit(database, redactor)
+
+        catalogue = rpc.Client(self.home.socket("vault", "catalogue"))
+        self.censor, self.letters = Censor(redactor, catalogue), Letters(database)
+        self.outbox = outbox = Outbox(tasks, self.letters, Courier(telegram, self.letters, self.censor), audit)
+
+        self.roster, self.switches = Roster(database, self.settings, bot["id"]), Switches(database)
+        self.access, self.zones = Access(self.roster, self.switches), Zones(self.switches)
+        self.second_factor = SecondFactor(rpc.Client(self.home.socket("totp", "verify")), self.roster, outbox, audit)
+        self.character = Character(self.home, self.switches)
+        models.tell, models.usual = outbox.tell, lambda chat: self.character.profile(self.character.chosen(chat)).model
+
+        self.marks, self.grants, self.reasons = Marks(database), Grants(database), Reasons(database)
+        self.cards = Cards(database, outbox, audit, self.settings.approval_minutes)
+        policy, people = (self.marks, self.grants, self.reasons, self.cards), (self.roster, self.second_factor)
+        self.permits = Permits(*policy, *people, PersonalData(), self.censor, outbox, audit)
+
+        self.services, self.known, occupancy = Services(catalogue), KnownUrls(database), Occupancy()
+        self.way_out = WayOut(vault, self.services, self.known, self.permits, self.marks, models, audit)
+        self.backend = Docker(self.home) if self.settings.sandbox == "docker" else Bubblewrap(self.home)
+        gate = Gate(self.way_out, occupancy, self.home.folder("relay"))
+        self.sandboxes = Sandboxes(tasks, self.backend, gate, occupancy, self.marks, self.settings)

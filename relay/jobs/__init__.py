@@ -1,0 +1,1 @@
+"""Work that nobody waits for: schedules, the heartbeat and background jobs."""

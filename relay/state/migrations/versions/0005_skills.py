@@ -1,0 +1,8 @@
+"""Skills."""
+
+revision = "5"
+down_revision = "4"
+
+
+def upgrade() -> None:
+    pass
