@@ -8,7 +8,8 @@ from sidecar.errors import SetupError
 
 
 def test_the_migrations_make_exactly_the_declared_tables(home):
-    assert compare_metadata(MigrationContext.configure(Database(home).connection), metadata) == []
+    not_fts5 = {"include_name": lambda name, kind, parents: not (name or "").startswith("memory_words")}
+    assert compare_metadata(MigrationContext.configure(Database(home).connection, opts=not_fts5), metadata) == []
 
 
 def test_a_failure_undoes_the_whole_transaction(home):

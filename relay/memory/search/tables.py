@@ -1,0 +1,34 @@
+"""What search derives from `memories`. The FTS5 table `memory_words` and the triggers are in the migration."""
+
+import sqlalchemy as sql
+
+from relay.state.database import metadata
+
+# A place is a sitting's id and, in these low bits, a position in it. So the word index alone, with no join, tells
+# which messages are neighbours. A fact or a note is a sitting of one.
+POSITION_BITS = 24
+
+unindexed = sql.Table(
+    "memory_unindexed",
+    metadata,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("scope", sql.Text, nullable=False, index=True),
+)
+places = sql.Table(
+    "memory_places",
+    metadata,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("place", sql.Integer, nullable=False, index=True),
+)
+vectors = sql.Table(
+    "memory_vectors",
+    metadata,
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("vector", sql.LargeBinary, nullable=False),
+)
+changes = sql.Table(  # tells the embedding process that its copy of a scope is out of date
+    "memory_changes",
+    metadata,
+    sql.Column("scope", sql.Text, primary_key=True),
+    sql.Column("version", sql.Integer, nullable=False),
+)
