@@ -1,5 +1,6 @@
 """The entries of memory: facts, daily notes and archived messages. An entry's text never changes."""
 
+import itertools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,16 @@ class Kind(StrEnum):
     MESSAGE = "message"
 
 
+class Source(StrEnum):
+    """Who wrote an entry down. What its writer had read is in its marks."""
+
+    USER = "user"
+    AGENT = "agent"
+    JOB = "job"
+    REFLECTION = "reflection"
+    IMPORT = "import"
+
+
 memories = sql.Table(
     "memories",
     metadata,
@@ -29,9 +40,22 @@ memories = sql.Table(
     sql.Column("sitting", sql.Integer),  # the first message of the same unbroken stretch of talk
     sql.Column("marks", sql.JSON(none_as_null=True)),
     sql.Column("removed_at", sql.Float),
+    sql.Column("superseded_by", sql.Integer),
+    sql.Column("source", sql.Text, nullable=False, server_default=Source.USER),
+    sql.Column("person", sql.BigInteger),  # who wrote it, or for whom it was written
+    sql.Column("lasting", sql.Boolean, nullable=False, server_default="0"),
+    sql.Column("chat", sql.BigInteger),  # of a message, or of the messages that a note tells of
+    sql.Column("topic", sql.BigInteger),
+    sql.Column("conversation", sql.Integer, index=True),
+    sql.Column("unreflected", sql.Boolean),  # set while a message waits for reflection
     sql.Index("memories_by_scope", "scope", "kind", "at"),
+    sql.Index("memories_unreflected", "chat", "topic", sqlite_where=sql.text("unreflected IS NOT NULL")),
     sqlite_autoincrement=True,
 )
+LIVE = memories.c.removed_at.is_(None)
+KEPT = memories.c.kind.in_([Kind.FACT, Kind.NOTE])
+BY_NUMBER = memories.select().where(memories.c.id.in_(sql.bindparam("numbers", expanding=True)))
+Condition = sql.ColumnElement[bool]
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,14 @@ class Entry:
     sitting: int | None
     marks: list[str] | None
     removed_at: float | None
+    superseded_by: int | None
+    source: Source
+    person: int | None
+    lasting: bool
+    chat: int | None
+    topic: int | None
+    conversation: int | None
+    unreflected: bool | None
 
 
 class Store:
@@ -56,5 +88,32 @@ class Store:
         return self._database.add(memories, **row, **more)
 
     def get(self, numbers: Sequence[int]) -> list[Entry]:
-        rows = {row.id: row for row in self._database.run(memories.select().where(memories.c.id.in_(numbers)))}
-        return [Entry(**rows[number]._asdict()) for number in numbers if number in rows]
+        found = {entry.id: entry for entry in self.read(BY_NUMBER, numbers=list(numbers))} if numbers else {}
+        return [found[number] for number in numbers if number in found]
+
+    def read(self, statement: sql.Executable, /, **parameters: Any) -> list[Entry]:
+        return [Entry(*row) for row in self._database.run(statement, **parameters)]
+
+    def latest(self, scopes: Sequence[str], *conditions: Condition, most: int | None = None) -> list[Entry]:
+        wanted = memories.select().where(memories.c.scope.in_(scopes), *conditions)
+        return self.read(wanted.order_by(memories.c.at.desc(), memories.c.id.desc()).limit(most))
+
+    def numbered(self, scopes: Sequence[str], numbers: Sequence[int]) -> list[Entry]:
+        """For numbers that someone gave: those of other scopes are as if they did not exist."""
+        return [each for each in self.get([each for each in numbers if 0 < each < 2**62]) if each.scope in scopes]
+
+    def count(self, scopes: Sequence[str], *conditions: Condition) -> int:
+        counted = sql.select(sql.func.count()).where(memories.c.scope.in_(scopes), *conditions)
+        return self._database.run(counted).scalar_one()
+
+    def change(self, entries: Sequence[Entry], **values: Any) -> None:
+        with self._database.transaction():
+            for some in itertools.batched((entry.id for entry in entries), 500):
+                self._database.run(memories.update().where(memories.c.id.in_(some)).values(values))
+
+    def remove(self, entries: Sequence[Entry], at: float | None = None, successor: int | None = None) -> None:
+        """What goes at the same instant is one removal, which can be restored as one."""
+        self.change(entries, removed_at=at or time.time(), superseded_by=successor, unreflected=None)
+
+    def restore(self, entries: Sequence[Entry]) -> None:
+        self.change(entries, removed_at=None, superseded_by=None)
