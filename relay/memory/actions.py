@@ -110,7 +110,9 @@ class MemoryActions:
         return Outcome("Forgotten. The user can undo that with /memory restore last.")
 
     async def _obtain(self, turn: Turn, action: str, target: str, scope: str, detail: str = "") -> None:
-        place = "the household's memory" if scope == HOUSEHOLD else "this chat's memory" if turn.person.room else "memory"
+        place = (
+            "the household's memory" if scope == HOUSEHOLD else "this chat's memory" if turn.person.room else "memory"
+        )
         deed = Deed(action, Effect.KEEP, target, f"anything in {place}", detail=detail)
         await self.core.permits.obtain(deed, turn, conversation_of(turn))
 

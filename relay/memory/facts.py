@@ -22,7 +22,9 @@ def one_line(text: str) -> str:
 
 async def checked(text: str, censor: Censor, without_vault: bool = False) -> str:
     if not 0 < len(line := one_line(text)) <= LONGEST:
-        raise RefusedError(f"An entry takes 1 to {LONGEST} characters, and that has {len(line)}. Keep one fact in each.")
+        raise RefusedError(
+            f"An entry takes 1 to {LONGEST} characters, and that has {len(line)}. Keep one fact in each."
+        )
     if TOLD_SECRET.search(line) or await censor.text(line, own=without_vault) != line:
         raise RefusedError(HOLDS_A_SECRET)
     return line
@@ -55,7 +57,9 @@ class Facts:
                 self.store.change(twins, lasting=lasting or twins[0].lasting)
             else:
                 lasting = lasting or any(each.lasting for each in twins)
-                number = self.store.add(scope, kind, text, at, source=source, marks=marks or None, lasting=lasting, **more)
+                number = self.store.add(
+                    scope, kind, text, at, source=source, marks=marks or None, lasting=lasting, **more
+                )
             outdated = [each for each in (*twins, replacing) if each and each.id != number]
             self.store.remove(outdated, at, successor=number)
         return number

@@ -11,7 +11,7 @@ from .store import Entry
 from .working_set import day
 
 LEAST_DAYS, LEAST_LETTERS, LONGEST = 3, 12, 500
-FILLERS = frozenset("a again an can could hey hi kindly me now please pls thanks the will would you".split())
+FILLER = re.compile(r"an?|again|can|could|hey|hi|kindly|me|now|please|pls|thanks|the|will|would|you")
 
 
 def repeats(messages: Iterable[Entry], zone: tzinfo) -> list[tuple[str, list[float]]]:
@@ -20,7 +20,7 @@ def repeats(messages: Iterable[Entry], zone: tzinfo) -> list[tuple[str, list[flo
     for message in sorted(messages, key=lambda each: each.at):
         if len(message.text) <= LONGEST and not is_harmless(message.text):
             words = re.findall(r"\w+", re.sub("['’]", "", message.text.casefold()))
-            alike[" ".join(word for word in words if word not in FILLERS)].append(message)
+            alike[" ".join(word for word in words if not FILLER.fullmatch(word))].append(message)
     found = [
         (same[-1].text, [each.at for each in same])
         for wording, same in alike.items()

@@ -1,6 +1,5 @@
 """The entries of memory: facts, daily notes and archived messages. An entry's text never changes."""
 
-import itertools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,7 +91,7 @@ class Store:
         return [found[number] for number in numbers if number in found]
 
     def read(self, statement: sql.Executable, /, **parameters: Any) -> list[Entry]:
-        return [Entry(*row) for row in self._database.run(statement, **parameters)]
+        return [Entry(**row._asdict()) for row in self._database.run(statement, **parameters)]
 
     def latest(self, scopes: Sequence[str], *conditions: Condition, most: int | None = None) -> list[Entry]:
         wanted = memories.select().where(memories.c.scope.in_(scopes), *conditions)
@@ -104,12 +103,13 @@ class Store:
 
     def count(self, scopes: Sequence[str], *conditions: Condition) -> int:
         counted = sql.select(sql.func.count()).where(memories.c.scope.in_(scopes), *conditions)
-        return self._database.run(counted).scalar_one()
+        return int(self._database.run(counted).scalar_one())
 
     def change(self, entries: Sequence[Entry], **values: Any) -> None:
+        changed = memories.update().where(memories.c.id == sql.bindparam("number"))
         with self._database.transaction():
-            for some in itertools.batched((entry.id for entry in entries), 500):
-                self._database.run(memories.update().where(memories.c.id.in_(some)).values(values))
+            for entry in entries:
+                self._database.run(changed, number=entry.id, **values)
 
     def remove(self, entries: Sequence[Entry], at: float | None = None, successor: int | None = None) -> None:
         """What goes at the same instant is one removal, which can be restored as one."""
