@@ -92,6 +92,7 @@ class Keywords:
             next_free = "SELECT coalesce(max(place) + 1, ?1) FROM memory_places WHERE place BETWEEN ?1 AND ?2"
             place = self._run(next_free, (first, first + 2**POSITION_BITS - 1)).scalar_one()
             self._run("INSERT INTO memory_places VALUES (?, ?)", (entry.id, place))
+            self._run("INSERT INTO memory_vectors (id, scope) VALUES (?, ?)", (entry.id, entry.scope))
         if entry.removed_at is None:
             found = terms(f"{entry.speaker} {entry.text[:LONGEST_TEXT]}") + dates.stamps(entry.at)
             tokens = _tokens([(entry.scope, entry.marks is not None)], found + [EVERY_SITTING] * (place == first))

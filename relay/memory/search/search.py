@@ -1,5 +1,6 @@
 """Asks both indexes, and fuses what they find."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -13,6 +14,7 @@ from sidecar.home import Home
 
 from . import dates, ranking
 from .keywords import EVERY_SITTING, Keywords, Shelf
+from .meanings import Meanings
 from .ranking import Hits
 from .tables import places
 from .words import FILLER, fold, terms
@@ -24,20 +26,28 @@ READ, COUNTED = 6000, 5000  # places read for one query, and counted for one ter
 class Search:
     def __init__(self, home: Home, database: Database, settings: Settings, way_out: WayOut | None = None) -> None:
         self._database, self._keywords = database, Keywords(database)
-        self.problem = ""
+        self._meanings = Meanings(home, database, settings, way_out)
+
+    @property
+    def problem(self) -> str:
+        """Why only keywords are at work, if that is not by choice."""
+        return self._meanings.problem
 
     async def find(
         self, scopes: Sequence[str], query: str, limit: int, marked: bool = True, hurried: bool = False
     ) -> list[int]:
         """Entries' ids, best first."""
-        query = query[:LONGEST_QUERY]
-        if not (shelves := [(scope, each) for scope in scopes for each in {False, marked}]) or limit < 1:
+        query = query[:LONGEST_QUERY].encode(errors="replace").decode().strip()
+        shelves = [(scope, each) for scope in scopes for each in {False, marked}]
+        if not (shelves and query and limit > 0):
             return []
         await self._keywords.follow(scopes, hurried)
+        nearest = asyncio.create_task(self._meanings.nearest(scopes, query, marked, hurried))
+        await asyncio.sleep(0)  # lets it ask the other process, which then works while this one reads
         words = self._hits(shelves, [[term] for term in (terms(query, FILLER) or terms(query))[:TERMS]])
         spans = self._hits(shelves, dates.named(fold(query), datetime.now(UTC).date()))
         sittings = self._keywords.count(shelves, [EVERY_SITTING], COUNTED)
-        best = ranking.spread(ranking.score(words, spans, {}, sittings, limit))[:limit]
+        best = ranking.spread(ranking.score(words, spans, await nearest, sittings, limit))[:limit]
         allowed = sql.select(places.c.place, memories.c.id).join(memories, memories.c.id == places.c.id)
         allowed = allowed.where(places.c.place.in_(best), memories.c.removed_at.is_(None))
         rows = self._database.run(allowed.add_columns(memories.c.scope, memories.c.marks))
@@ -47,9 +57,11 @@ class Search:
     async def catch_up(self) -> None:
         """Embeds what has no vector yet."""
         await self._keywords.tidy()
+        await self._meanings.catch_up()
 
     async def close(self) -> None:
         """Ends the embedding process."""
+        await self._meanings.close()
 
     def _hits(self, shelves: Sequence[Shelf], groups: list[list[str]]) -> list[Hits]:
         """Rare terms are read whole, and the common ones share what is left."""

@@ -23,8 +23,13 @@ places = sql.Table(
 vectors = sql.Table(
     "memory_vectors",
     metadata,
-    sql.Column("id", sql.Integer, primary_key=True),
-    sql.Column("vector", sql.LargeBinary, nullable=False),
+    sql.Column("serial", sql.Integer, primary_key=True),  # in order of writing, so that a reader can ask what is new
+    sql.Column("id", sql.Integer, nullable=False, unique=True),
+    sql.Column("scope", sql.Text, nullable=False),
+    sql.Column("vector", sql.LargeBinary),  # a signed byte for each dimension; none until it is embedded
+    sql.Index("memory_embedded", "scope", sqlite_where=sql.text("vector IS NOT NULL")),
+    sql.Index("memory_unembedded", "serial", sqlite_where=sql.text("vector IS NULL")),
+    sqlite_autoincrement=True,
 )
 changes = sql.Table(  # tells the embedding process that its copy of a scope is out of date
     "memory_changes",

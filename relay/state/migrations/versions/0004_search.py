@@ -20,12 +20,26 @@ ERASE = """
 
 
 def upgrade() -> None:
-    def table(name: str, column: sa.Column[int] | sa.Column[str] | sa.Column[bytes]) -> None:
-        op.create_table(name, sa.Column("id", sa.Integer(), primary_key=True), column)
-
-    table("memory_unindexed", sa.Column("scope", sa.Text(), nullable=False, index=True))
-    table("memory_places", sa.Column("place", sa.Integer(), nullable=False, index=True))
-    table("memory_vectors", sa.Column("vector", sa.LargeBinary(), nullable=False))
+    op.create_table(
+        "memory_unindexed",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("scope", sa.Text(), nullable=False, index=True),
+    )
+    op.create_table(
+        "memory_places",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("place", sa.Integer(), nullable=False, index=True),
+    )
+    op.create_table(
+        "memory_vectors",
+        sa.Column("serial", sa.Integer(), primary_key=True),
+        sa.Column("id", sa.Integer(), nullable=False, unique=True),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary()),
+        sa.Index("memory_embedded", "scope", sqlite_where=sa.text("vector IS NOT NULL")),
+        sa.Index("memory_unembedded", "serial", sqlite_where=sa.text("vector IS NULL")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "memory_changes",
         sa.Column("scope", sa.Text(), primary_key=True),

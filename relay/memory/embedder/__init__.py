@@ -1,0 +1,1 @@
+"""The embedding process. The relay's own process imports nothing from here."""

@@ -1,0 +1,118 @@
+"""Keeps a vector for each entry, all from one model, and finds the nearest. Its failures only leave keywords alone."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+
+from relay.gate.way_out import WayOut
+from relay.memory.store import memories
+from relay.settings import Settings
+from relay.state.database import Database
+from sidecar.errors import PlainError
+from sidecar.home import Home
+
+from . import remote
+from .process import Process
+from .tables import vectors
+
+BATCH, LONGEST_TEXT = 32, 2000
+HURRIED_SECONDS, PATIENT_SECONDS = 0.008, 20
+FIRST_PAUSE, LONGEST_PAUSE = 60, 3600
+MADE_BY = "embedding_model"  # the fact that names the maker of the stored vectors
+WAITING = (
+    sql.select(memories.c.id, memories.c.speaker, sql.func.substr(memories.c.text, 1, LONGEST_TEXT).label("text"))
+    .join_from(vectors, memories, memories.c.id == vectors.c.id)
+    .where(vectors.c.vector.is_(None), memories.c.removed_at.is_(None))
+    .order_by(vectors.c.serial.desc())
+    .limit(BATCH)
+)
+STORE = "REPLACE INTO memory_vectors (id, scope, vector) SELECT id, scope, ? FROM memory_vectors WHERE id = ?"
+ANY_IN_SCOPE = "SELECT 1 FROM memory_vectors WHERE scope = ? AND vector IS NOT NULL LIMIT 1"
+
+
+class Meanings:
+    def __init__(self, home: Home, database: Database, settings: Settings, way_out: WayOut | None) -> None:
+        self.problem = ""
+        self._database, self._run = database, database.connection.exec_driver_sql
+        self._model, url = settings.embedding_model, settings.embedding_url
+        self._name = f"{self._model} {url}".strip()
+        self._service = remote.service(way_out, url) if url and way_out else None
+        self._off = self._model.lower() == "off" or bool(url and not way_out)
+        self._process = Process(home, database.path, "" if url else self._model)
+        self._asking: set[asyncio.Task[dict[int, float]]] = set()
+        self._pause, self._paused_until = FIRST_PAUSE, 0.0
+
+    async def nearest(self, scopes: Sequence[str], query: str, marked: bool, hurried: bool) -> dict[int, float]:
+        """Cosines by place. A question that takes too long is left running, so the next finds the process ready."""
+        if self._resting or (hurried and (self._service or self._asking)) or not self._current:
+            return {}
+        if not (scopes := [scope for scope in scopes if self._run(ANY_IN_SCOPE, (scope,)).first()]):
+            return {}
+        patience = HURRIED_SECONDS * self._process.ready if hurried else PATIENT_SECONDS
+        self._asking.add(task := asyncio.create_task(self._ask(scopes, query, marked)))
+        task.add_done_callback(self._asking.discard)
+        await asyncio.wait([task], timeout=patience)
+        return task.result() if task.done() and not task.cancelled() else {}
+
+    async def catch_up(self) -> None:
+        if self._resting or not self._database.run(sql.select(vectors.c.id).limit(1)).first():
+            return
+        with self._noting_trouble():
+            if not self._current:
+                await self._embed(["A model must work before the vectors of the last one are given up."])
+                await self._start_over()
+            while rows := self._database.run(WAITING).all():
+                made = await self._embed([f"{row.speaker}: {row.text}" if row.speaker else row.text for row in rows])
+                with self._database.transaction():
+                    if not self._current:  # another process has other settings
+                        return
+                    for row, vector in zip(rows, made, strict=True):
+                        self._run(STORE, (bytes.fromhex(vector), row.id))
+
+    async def close(self) -> None:
+        for task in self._asking:
+            task.cancel()
+        await asyncio.gather(*self._asking, return_exceptions=True)
+        await self._process.close()
+
+    @property
+    def _resting(self) -> bool:
+        return self._off or time.monotonic() < self._paused_until
+
+    @property
+    def _current(self) -> bool:
+        return bool(self._database.fact(MADE_BY) == self._name)
+
+    async def _ask(self, scopes: list[str], query: str, marked: bool) -> dict[int, float]:
+        with self._noting_trouble():
+            return dict(await self._call([query], scopes=scopes, marked=marked))
+        return {}
+
+    async def _embed(self, texts: list[str]) -> list[str]:
+        return list(await self._call([text.strip() or "-" for text in texts]))  # services refuse an empty text
+
+    async def _call(self, texts: list[str], **more: Any) -> Any:
+        inputs = await remote.embed(self._service, self._model, texts) if self._service else texts
+        answer = await self._process.ask(inputs=inputs, **more)
+        self.problem, self._pause = "", FIRST_PAUSE
+        return answer
+
+    async def _start_over(self) -> None:
+        self._database.set_fact(MADE_BY, "")
+        some = sql.select(vectors.c.serial).where(vectors.c.vector.is_not(None)).limit(500)
+        while self._database.run(vectors.update().where(vectors.c.serial.in_(some)).values(vector=None)).rowcount:
+            await asyncio.sleep(0)
+        self._database.set_fact(MADE_BY, self._name)
+
+    @contextlib.contextmanager
+    def _noting_trouble(self) -> Iterator[None]:
+        try:
+            yield
+        except PlainError as error:
+            self.problem = f"Memory is searched by keywords alone. {error}"
+            self._paused_until = time.monotonic() + self._pause
+            self._pause = min(2 * self._pause, LONGEST_PAUSE)
