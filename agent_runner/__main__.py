@@ -19,7 +19,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import files, snapshots
+from . import files, packing, shelf, snapshots
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
 from .environment import AUTHORITY, MEMORY, PROXY_PORT, WORKSPACE
 from .processes import Processes, bash
@@ -29,6 +29,9 @@ TOOLS: dict[str, Callable[..., str]] = {
     "bash": bash,
     "snapshot": snapshots.snapshot,
     "restore": snapshots.restore,
+    "pack": packing.pack,
+    "take_stock": shelf.take_stock,
+    "shelve": shelf.shelve,
     **files.TOOLS,
 }
 

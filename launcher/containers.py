@@ -12,7 +12,7 @@ from docker.errors import DockerException
 from docker.types import LogConfig, Mount
 
 import docker
-from agent_runner.environment import HOST_FOLDERS, MOST_MEMORY, MOST_TASKS, WORKSPACE
+from agent_runner.environment import HOST_FOLDERS, MOST_MEMORY, MOST_TASKS, SHELF, SHELF_PREFIX, WORKSPACE
 from sidecar import host
 from sidecar.errors import RefusedError, SetupError, UnreachableError
 from sidecar.files import replace_file
@@ -87,11 +87,14 @@ class Containers:
     def _options(self, order: Order) -> dict[str, Any]:
         if order.image not in self._images:
             raise RefusedError(f"The launcher has no image called {order.image}.")
-        volume, labels = f"{self._instance}_workspace-{order.workspace}", {LABEL: self._instance}
+        volumes, labels = f"{self._instance}_workspace-", {LABEL: self._instance}
+        volume, shelf = volumes + order.workspace, volumes + SHELF_PREFIX + order.workspace
         folders = host.read(self._home).folders_of(order.workspace) if order.tier == Tier.FULL_ACCESS else []
         by_need = sorted(folders, key=lambda each: each.read_only)
         user = next((each.owner for each in by_need if not each.owner.startswith("0:")), USER)
         mounts = [Mount(WORKSPACE, volume, read_only=order.tier == Tier.READ_ONLY, no_copy=user != USER, labels=labels)]
+        if not order.workspace.startswith(SHELF_PREFIX):
+            mounts.append(Mount(SHELF, shelf, read_only=True, no_copy=True, labels=labels))
         for each in folders:
             read_only = each.read_only or each.name not in order.writable
             mounts.append(Mount(f"{HOST_FOLDERS}/{each.name}", each.path, "bind", read_only=read_only))

@@ -71,6 +71,7 @@ class Sandboxes:
         self._tasks, self._backend, self._gate = tasks, backend, gate
         self._occupancy, self._marks, self._settings = occupancy, marks, settings
         self._running: dict[str, Running] = {}
+        self.preparations: list[Callable[[Turn], Awaitable[None]]] = []  # awaited before every call
 
     @contextlib.contextmanager
     def lent_to(self, turn: Turn) -> Iterator[None]:
@@ -103,6 +104,8 @@ class Sandboxes:
     ) -> Result:
         """`seconds` is for a background job, which may take longer than a command."""
         workspace, settings = turn.person.workspace, self._settings
+        for prepare in self.preparations:
+            await prepare(turn)
         running = await self._obtain(
             Shape(turn.person, tier or turn.person.tier, await self.folders(turn.person), turn.writable), turn
         )
