@@ -6,6 +6,8 @@ from typing import Any
 from sidecar.errors import RefusedError
 
 FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
+FIELD = re.compile(r"^([\w-]+):[ \t]+(\S.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+LONGEST, DEEPEST, MOST_MENDED = 10_000, 20, 50
 
 
 def split(text: str) -> tuple[dict[str, Any], str]:
@@ -14,10 +16,42 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
     if not (found := FENCED.fullmatch(text)):
         return {}, text
+    if len(found[1]) > LONGEST:
+        raise RefusedError(f"Its front matter is over {LONGEST:,} characters. Move the rest below it.")
     try:
-        fields = yaml.load(found[1], yaml.BaseLoader) or {}
-    except yaml.YAMLError as error:
+        try:
+            fields = _load(found[1]) or {}
+        except yaml.YAMLError:
+            fields = _load(FIELD.sub(_as_meant, found[1], MOST_MENDED))
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two, for an escape that is no character
         raise RefusedError(f"Its front matter is not YAML: {error}") from error
     if not isinstance(fields, dict):
         raise RefusedError("Its front matter must be lines of `name: value`.")
     return fields, found[2]
+
+
+def _as_meant(field: re.Match[str]) -> str:
+    """People write `description: Use when: …` and `hint: [a] [b]`. Neither is YAML, and both are plainly text."""
+    import yaml
+
+    name, value = field[1], field[2].rstrip()
+    try:
+        _load(field[0])
+    except yaml.YAMLError:
+        if value[0] not in "[{\"'|>" or (value[0] == "[" and value[-1] == "]"):
+            return f"{name}: '" + value.replace("'", "''") + "'"
+    return field[0]
+
+
+def _load(source: str) -> Any:
+    """Aliases and deep nesting are how a few lines become gigabytes, or overflow the stack."""
+    import yaml
+
+    depth = 0
+    for event in yaml.parse(source, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > DEEPEST:
+            raise RefusedError(f"Its front matter is nested over {DEEPEST} deep. Flatten it.")
+        if isinstance(event, yaml.AliasEvent):
+            raise RefusedError("Its front matter has a YAML alias, a value that starts with *. Put it in quotes.")
+    return yaml.load(source, yaml.BaseLoader)

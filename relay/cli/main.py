@@ -24,6 +24,7 @@ COMMANDS = (
     "restartable",
     "auth",
     "people",
+    "skills",
     "audit",
     "usage",
 )

@@ -64,7 +64,7 @@ async def test_the_agent_works_in_a_confined_container(stack):
     limits = sandbox["HostConfig"]
     assert (limits["NetworkMode"], limits["CapDrop"], limits["LogConfig"]["Type"]) == ("none", ["ALL"], "none")
     assert limits["ReadonlyRootfs"] and limits["Memory"] and limits["PidsLimit"] and limits["NanoCpus"]
-    assert [each["Destination"] for each in sandbox["Mounts"]] == ["/workspace"]
+    assert {each["Destination"]: each["RW"] for each in sandbox["Mounts"]} == {"/workspace": True, "/skills": False}
     assert await stack.shell(stack.new_user(), "ls") == "(no output)"
 
 
@@ -96,6 +96,16 @@ async def test_git_pip_npm_and_the_owners_extra_packages_work(stack):
     assert (output, len(cards)) == ("hello from alpha\nhello from beta\n1", 1)
 
 
+async def test_a_skill_from_the_host_reaches_a_running_sandbox_read_only(stack):
+    (folder := stack.scratch / "greet").mkdir()
+    (folder / "SKILL.md").write_text("---\nname: greet\ndescription: Greets.\n---\nRun hello.")
+    (folder / "hello").write_text("#!/bin/sh\necho hello")
+    assert await stack.shell(ADMIN, "touch /tmp/same; ls /skills") == "(no output)"
+    await stack.cli("skills", "promote", re.findall(r"promote (\w+)", await stack.cli("skills", "import", "greet"))[0])
+    output = await stack.shell(ADMIN, "/skills/greet/hello; ls /tmp/same; touch /skills/greet/hello")
+    assert output.startswith("hello\n/tmp/same\n") and "Read-only file system" in output
+
+
 async def test_files_in_a_host_folder_keep_their_owner(stack):
     (folder := stack.scratch / "photos").mkdir(mode=0o700)
     os.chown(folder, owner := os.getuid() or 1234, -1)
@@ -106,6 +116,7 @@ async def test_files_in_a_host_folder_keep_their_owner(stack):
     await stack.settle(ADMIN, question, "Approve")
     assert "Read-only" in question.tool_results[0] and question.tool_results[2] == "workspace"
     assert (folder / "a").stat().st_uid == owner
+    assert await stack.shell(ADMIN, "/skills/greet/hello") == "hello"
     await stack.cli("folders", "remove", "pics")
     assert await stack.shell(ADMIN, "echo more >> a.py && ls /host 2>&- || echo gone") == "gone"
 
