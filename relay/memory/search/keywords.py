@@ -17,7 +17,7 @@ from relay.state.database import Database
 
 from . import dates
 from .tables import POSITION_BITS, places, unindexed
-from .words import terms
+from .words import said_by, terms
 
 BATCH, BATCH_CHARACTERS = 100, 20_000
 LONGEST_TEXT = 100_000
@@ -50,7 +50,7 @@ class Keywords:
     async def follow(self, scopes: Iterable[str], hurried: bool = False) -> None:
         """Indexes the entries that the triggers have noted: in a hurry, one batch of them."""
         for scope in scopes:
-            while self._index_batch(scope) and not hurried:
+            while self._index_batch(scope) and not hurried:  # noqa: ASYNC110
                 await asyncio.sleep(0)
 
     async def tidy(self) -> None:
@@ -95,6 +95,7 @@ class Keywords:
             self._run("INSERT INTO memory_vectors (id, scope) VALUES (?, ?)", (entry.id, entry.scope))
         if entry.removed_at is None:
             found = terms(f"{entry.speaker} {entry.text[:LONGEST_TEXT]}") + dates.stamps(entry.at)
+            found += [said_by(name) for name in entry.speaker.split()]
             tokens = _tokens([(entry.scope, entry.marks is not None)], found + [EVERY_SITTING] * (place == first))
             self._run("INSERT INTO memory_words (rowid, tokens) VALUES (?, ?)", (place, " ".join(tokens)))
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -20,11 +20,11 @@ from .process import Process
 from .tables import vectors
 
 BATCH, LONGEST_TEXT = 32, 2000
-HURRIED_SECONDS, PATIENT_SECONDS = 0.008, 20
+HURRIED_SECONDS, PATIENT_SECONDS = 0.01, 20
 FIRST_PAUSE, LONGEST_PAUSE = 60, 3600
 MADE_BY = "embedding_model"  # the fact that names the maker of the stored vectors
 WAITING = (
-    sql.select(memories.c.id, memories.c.speaker, sql.func.substr(memories.c.text, 1, LONGEST_TEXT).label("text"))
+    sql.select(memories.c.id, sql.func.substr(memories.c.text, 1, LONGEST_TEXT).label("text"))
     .join_from(vectors, memories, memories.c.id == vectors.c.id)
     .where(vectors.c.vector.is_(None), memories.c.removed_at.is_(None))
     .order_by(vectors.c.serial.desc())
@@ -46,27 +46,24 @@ class Meanings:
         self._asking: set[asyncio.Task[dict[int, float]]] = set()
         self._pause, self._paused_until = FIRST_PAUSE, 0.0
 
-    async def nearest(self, scopes: Sequence[str], query: str, marked: bool, hurried: bool) -> dict[int, float]:
-        """Cosines by place. A question that takes too long is left running, so the next finds the process ready."""
-        if self._resting or (hurried and (self._service or self._asking)) or not self._current:
-            return {}
-        if not (scopes := [scope for scope in scopes if self._run(ANY_IN_SCOPE, (scope,)).first()]):
-            return {}
-        patience = HURRIED_SECONDS * self._process.ready if hurried else PATIENT_SECONDS
-        self._asking.add(task := asyncio.create_task(self._ask(scopes, query, marked)))
-        task.add_done_callback(self._asking.discard)
-        await asyncio.wait([task], timeout=patience)
-        return task.result() if task.done() and not task.cancelled() else {}
+    def ask(self, scopes: Sequence[str], query: str, marked: bool, hurried: bool) -> Awaitable[dict[int, float]]:
+        """Cosines by place. The work begins at once. If it takes too long it is left to finish, for the next time."""
+        task = None
+        usable = not self._resting and not (hurried and (self._service or self._asking)) and self._current
+        if scopes := [scope for scope in scopes if usable and self._run(ANY_IN_SCOPE, (scope,)).first()]:
+            self._asking.add(task := asyncio.create_task(self._nearest(scopes, query, marked)))
+            task.add_done_callback(self._asking.discard)
+        return _by(time.monotonic() + (HURRIED_SECONDS * self._process.ready if hurried else PATIENT_SECONDS), task)
 
     async def catch_up(self) -> None:
         if self._resting or not self._database.run(sql.select(vectors.c.id).limit(1)).first():
             return
         with self._noting_trouble():
             if not self._current:
-                await self._embed(["A model must work before the vectors of the last one are given up."])
+                await self._embed(["test"])  # a model must work before the last one's vectors are given up
                 await self._start_over()
             while rows := self._database.run(WAITING).all():
-                made = await self._embed([f"{row.speaker}: {row.text}" if row.speaker else row.text for row in rows])
+                made = await self._embed([row.text for row in rows])
                 with self._database.transaction():
                     if not self._current:  # another process has other settings
                         return
@@ -87,7 +84,7 @@ class Meanings:
     def _current(self) -> bool:
         return bool(self._database.fact(MADE_BY) == self._name)
 
-    async def _ask(self, scopes: list[str], query: str, marked: bool) -> dict[int, float]:
+    async def _nearest(self, scopes: list[str], query: str, marked: bool) -> dict[int, float]:
         with self._noting_trouble():
             return dict(await self._call([query], scopes=scopes, marked=marked))
         return {}
@@ -104,7 +101,8 @@ class Meanings:
     async def _start_over(self) -> None:
         self._database.set_fact(MADE_BY, "")
         some = sql.select(vectors.c.serial).where(vectors.c.vector.is_not(None)).limit(500)
-        while self._database.run(vectors.update().where(vectors.c.serial.in_(some)).values(vector=None)).rowcount:
+        clear_some = vectors.update().where(vectors.c.serial.in_(some)).values(vector=None)
+        while self._database.run(clear_some).rowcount:  # noqa: ASYNC110
             await asyncio.sleep(0)
         self._database.set_fact(MADE_BY, self._name)
 
@@ -116,3 +114,9 @@ class Meanings:
             self.problem = f"Memory is searched by keywords alone. {error}"
             self._paused_until = time.monotonic() + self._pause
             self._pause = min(2 * self._pause, LONGEST_PAUSE)
+
+
+async def _by(deadline: float, task: asyncio.Task[dict[int, float]] | None) -> dict[int, float]:
+    if task:
+        await asyncio.wait([task], timeout=max(deadline - time.monotonic(), 0.001))  # time to read what has come
+    return task.result() if task and task.done() and not task.cancelled() else {}

@@ -1,6 +1,7 @@
 """Asks both indexes, and fuses what they find."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -12,15 +13,23 @@ from relay.settings import Settings
 from relay.state.database import Database
 from sidecar.home import Home
 
-from . import dates, ranking
+from . import dates
 from .keywords import EVERY_SITTING, Keywords, Shelf
 from .meanings import Meanings
-from .ranking import Hits
+from .ranking import Evidence, Hits, rank
 from .tables import places
-from .words import FILLER, fold, terms
+from .words import FILLER, fold, said_by, terms
 
-LONGEST_QUERY, TERMS, RAREST = 1000, 32, 12
-READ, COUNTED = 6000, 5000  # places read for one query, and counted for one term: these bound the time of a search
+# These bound the time of a search, however much is stored.
+LONGEST_QUERY, TERMS, RAREST, NAMES = 1000, 24, 12, 6
+READ, READ_IN_A_HURRY = 10_000, 4000  # places, for all of a query's words
+COUNTED, SITTINGS_COUNTED = 3000, 10_000
+WORD = re.compile(r"(\w+)(?:['’]s\b)?")
+ENTRIES = (
+    sql.select(places.c.place, memories.c.id, memories.c.scope, memories.c.marks.is_not(None).label("marked"))
+    .join(memories, memories.c.id == places.c.id)
+    .where(places.c.place.in_(sql.bindparam("places", expanding=True)), memories.c.removed_at.is_(None))
+)
 
 
 class Search:
@@ -36,26 +45,26 @@ class Search:
     async def find(
         self, scopes: Sequence[str], query: str, limit: int, marked: bool = True, hurried: bool = False
     ) -> list[int]:
-        """Entries' ids, best first."""
+        """Entries' ids, best first. A hurried search never waits for the model to start, nor for a service."""
         query = query[:LONGEST_QUERY].encode(errors="replace").decode().strip()
         shelves = [(scope, each) for scope in scopes for each in {False, marked}]
         if not (shelves and query and limit > 0):
             return []
         await self._keywords.follow(scopes, hurried)
-        nearest = asyncio.create_task(self._meanings.nearest(scopes, query, marked, hurried))
-        await asyncio.sleep(0)  # lets it ask the other process, which then works while this one reads
-        words = self._hits(shelves, [[term] for term in (terms(query, FILLER) or terms(query))[:TERMS]])
-        spans = self._hits(shelves, dates.named(fold(query), datetime.now(UTC).date()))
-        sittings = self._keywords.count(shelves, [EVERY_SITTING], COUNTED)
-        best = ranking.spread(ranking.score(words, spans, await nearest, sittings, limit))[:limit]
-        allowed = sql.select(places.c.place, memories.c.id).join(memories, memories.c.id == places.c.id)
-        allowed = allowed.where(places.c.place.in_(best), memories.c.removed_at.is_(None))
-        rows = self._database.run(allowed.add_columns(memories.c.scope, memories.c.marks))
-        ids = {row.place: row.id for row in rows if (row.scope, row.marks is not None) in shelves}
+        names = self._speakers_named(shelves, query)
+        # To the model, a name outweighs the subject, and finds the greetings.
+        subject = WORD.sub(lambda word: "" if word[1] in names else word[0], query)
+        nearest = self._meanings.ask(scopes, subject if terms(subject, FILLER) else query, marked, hurried)
+        await asyncio.sleep(0)  # lets the question reach the other process, which then works beside this one
+        evidence = self._evidence(shelves, query, names, READ_IN_A_HURRY if hurried else READ)
+        best = rank(evidence, await nearest, limit)
+        # The indexes have kept to these shelves already. This holds against a change since, and a hash's collision.
+        rows = self._database.run(ENTRIES, places=best)
+        ids = {row.place: row.id for row in rows if (row.scope, row.marked) in shelves}
         return [ids[place] for place in best if place in ids]
 
     async def catch_up(self) -> None:
-        """Embeds what has no vector yet."""
+        """Indexes and embeds all that waits. A failure of the model is not raised, but told in `problem`."""
         await self._keywords.tidy()
         await self._meanings.catch_up()
 
@@ -63,11 +72,25 @@ class Search:
         """Ends the embedding process."""
         await self._meanings.close()
 
-    def _hits(self, shelves: Sequence[Shelf], groups: list[list[str]]) -> list[Hits]:
+    def _speakers_named(self, shelves: Sequence[Shelf], query: str) -> list[str]:
+        capitalised = list(dict.fromkeys(word for word in WORD.findall(query) if word.istitle()))[:NAMES]
+        return [word for word in capitalised if self._keywords.count(shelves, [said_by(word)], 1)]
+
+    def _evidence(self, shelves: Sequence[Shelf], query: str, names: list[str], most: int) -> Evidence:
+        words = [[term] for term in (terms(query, FILLER) or terms(query))[:TERMS]]
+        return Evidence(
+            words=self._hits(shelves, words, most),
+            spans=self._hits(shelves, dates.named(fold(query), datetime.now(UTC).date()), most // 2),
+            speakers=self._hits(shelves, [[said_by(name)] for name in names], most // 4),
+            sittings=self._keywords.count(shelves, [EVERY_SITTING], SITTINGS_COUNTED),
+        )
+
+    def _hits(self, shelves: Sequence[Shelf], groups: list[list[str]], left: int) -> list[Hits]:
         """Rare terms are read whole, and the common ones share what is left."""
         counted = [(self._keywords.count(shelves, group, COUNTED), group) for group in groups]
-        rarest, left, found = sorted(each for each in counted if each[0])[:RAREST], READ, []
+        rarest, found = sorted(each for each in counted if each[0])[:RAREST], []
         for done, (count, group) in enumerate(rarest):
-            found.append(Hits(self._keywords.places(shelves, group, left // (len(rarest) - done)), count))
-            left -= len(found[-1].places)
+            if read := self._keywords.places(shelves, group, left // (len(rarest) - done)):
+                found.append(Hits(read, count))
+                left -= len(read)
         return found

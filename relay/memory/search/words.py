@@ -52,6 +52,10 @@ def terms(text: str, without: frozenset[str] = frozenset()) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def said_by(name: str) -> str:
+    return f"@{fold(name)}"
+
+
 @functools.lru_cache(1024)
 def _stem(word: str) -> str:
     for pattern, replacement in AFFIXES:
