@@ -25,7 +25,7 @@ x-service: &service
     driver: local
 
 # The host's own network, so that a URL with localhost in it means what it says.
-# Nothing listens on a port, but a webhook on loopback if one is set.
+# Nothing listens on a port, but webhooks on loopback if they are set.
 x-online: &online
   network_mode: host
   extra_hosts: ["host.docker.internal:127.0.0.1"]
@@ -82,6 +82,10 @@ services:
       RELAY_RESET_DAILY_AT:
       RELAY_WEBHOOK_URL:
       RELAY_WEBHOOK_PORT:
+      RELAY_HEARTBEAT_MINUTES:
+      RELAY_QUIET_HOURS:
+      RELAY_JOB_MINUTES:
+      RELAY_HOOK_PORT:
       RELAY_MAX_STEPS:
       RELAY_MAX_REPLY_TOKENS:
       RELAY_MAX_SANDBOXES:

@@ -10,6 +10,7 @@ from .agent.turns import Turns
 from .commands import Command, Menu, Request
 from .identity import Chat, Turn
 from .inbox.store import UNFINISHED, Inbox
+from .jobs.jobs import Jobs
 from .model.models import Models
 from .policy.marks import Marks, conversation_of
 from .settings import Settings
@@ -37,6 +38,7 @@ TOPICS = {
 @dataclass
 class About:
     turns: Turns
+    jobs: Jobs
     inbox: Inbox
     marks: Marks
     models: Models
@@ -106,7 +108,11 @@ class About:
             lines = [f"{_place(chat)}: {(time.time() - at) // 60:.0f} min ago" for chat, at in recent] or ["None yet."]
         elif page == "jobs":
             running = [f"{_place(turn.chat)}: a turn for {turn.person.id}" for turn in self.turns.running.values()]
-            lines = [*running, f"{len(self.inbox.find(*UNFINISHED)) - len(running)} more messages are waiting."]
+            jobs = [
+                f"{_place(run.work.chat)}: job {run.id} for {run.person}, {run.state}" for run in self.jobs.runs.open()
+            ]
+            waiting = len(self.inbox.find(*UNFINISHED)) - len(running)
+            lines = [*running, *jobs[:30], f"{waiting} more messages are waiting."]
         else:
             lines = [f"⚠️ {problem}" for problem in await self.problems()] or ["All services are well."]
         return Menu(

@@ -32,11 +32,13 @@ from .approvals.commands import commands as approval_commands
 from .character.commands import CharacterCommands
 from .commands import Command
 from .controls import Controls
+from .curator import Curator
 from .core import Core
 from .gate.way_out import connect
 from .inbox.intake import Intake
 from .inbox.router import Router
 from .inbox.store import Inbox
+from .jobs.jobs import Jobs
 from .memory.memory import Memory
 from .model.models import Models
 from .people.administration import Administration
@@ -94,7 +96,7 @@ class Relay:
         self.observer, self.limits = Observer(core.models, settings), RateLimits(database, settings)
         self.undo, self.speech = Undo(core.sandboxes, core.reasons), Speech(core.way_out, settings)
         self.memory, self.skills = Memory(core), Skills(core)
-        self.toolbox = Toolbox(self._actions())
+        self.toolbox = Toolbox()
 
         screen = Screen(self.observer, Outage(tasks, core.cards, core.roster), outbox, settings)
         holding = Holding(tasks, database, self.inbox, core.roster, core.cards, outbox)
@@ -105,6 +107,8 @@ class Relay:
         )
         self.turns = Turns(core, self.inbox, Conversations(database, core.grants, settings), reception, loop)
 
+        self.jobs = Jobs(self.turns, self.undo)
+        self.toolbox.add(self._actions())
         self.commands = self._commands()
         self.router = Router(core, self.inbox, self.limits, self.commands, self.turns.wake)
         door = Door(core.roster, self.codes, audit, claim_secret)
@@ -124,15 +128,17 @@ class Relay:
             _keep_menus(core.telegram, core.roster, self.commands),
             _check_key(core.models),
             self.memory.run(),
+            self.jobs.listen(),
         ):
             core.tasks.create_task(duty)
         for tick in itertools.count():
             self.turns.stop_outdated()
+            self.jobs.tick()
             core.sandboxes.tidy(core.access.still_holds)
             core.outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:
                 self.router.expire_gated()
-                for store in (self.inbox, self.limits, core.known, core.letters):
+                for store in (self.inbox, self.limits, core.known, core.letters, self.jobs):
                     store.prune()
             await asyncio.sleep(TICK_SECONDS)
 
@@ -149,28 +155,31 @@ class Relay:
             *Create(self.speech, core.models, core.outbox).actions(),
             *self.memory.actions(),
             *self.skills.actions(),
+            *self.jobs.actions(),
         ]
 
     def _commands(self) -> list[Command]:
         core, turns = self.core, self.turns
         commands = [
             *ConversationCommands(turns, self.undo).commands(),
-            *Controls(core.switches, turns, self.toolbox, core.settings, core.audit).commands(),
+            *Controls(core.switches, turns, self.jobs, self.toolbox, core.settings, core.audit).commands(),
             *self.memory.commands(),
             *CharacterCommands(core.character, turns.start_afresh).commands(),
             *self.skills.commands(),
+            *self.jobs.commands(),
+            *Curator(core, self.jobs, self.memory, self.skills).commands(),
             *approval_commands(core.cards, core.second_factor),
             *PolicyCommands(core.grants, core.marks, core.reasons, core.audit, core.sandboxes.stop_if_idle).commands(),
             *core.second_factor.commands(),
             *core.models.commands(),
             *Administration(core.roster, self.codes, core.audit, core.bot["username"]).commands(),
         ]
-        about = About(turns, self.inbox, core.marks, core.models, core.settings, self._problems, commands)
+        about = About(turns, self.jobs, self.inbox, core.marks, core.models, core.settings, self._problems, commands)
         return commands + about.commands()
 
     async def _problems(self) -> list[str]:
         found = [await health.problems_of(self.core.home, service) for service in self.core.settings.services]
-        return list(filter(None, [*itertools.chain(*found), self.observer.problem]))
+        return list(filter(None, [*itertools.chain(*found), self.observer.problem, self.jobs.heartbeat.problem]))
 
 
 async def _receive(poller: Poller, settings: Settings, intake: Intake) -> None:

@@ -24,6 +24,7 @@ class Menu:
 
     text: str
     buttons: Sequence[Sequence[tuple[str, str]]]  # rows of label and command
+    own: bool = True  # else it holds a model's words, so the vault must look at it first
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from sidecar.errors import RefusedError
 from .actions.toolbox import AUDIENCES, Toolbox
 from .agent.turns import Turns
 from .commands import Command, Menu, Request
+from .jobs.jobs import Jobs
 from .people.access import POLICIES
 from .settings import Settings
 from .state.audit import Audit
@@ -23,6 +24,7 @@ MOST_STEPS = 1000
 class Controls:
     switches: Switches
     turns: Turns
+    jobs: Jobs
     toolbox: Toolbox
     settings: Settings
     audit: Audit
@@ -122,9 +124,9 @@ class Controls:
         """Ending the process would only make Compose start it again."""
         self.switches.set("halted", True)
         self.audit.record("shutdown", request.person.id)
-        stopped = self.turns.stop_all()
+        stopped = self.turns.stop_all() + self.jobs.runner.cancel_all()
         self.turns.core.sandboxes.stop_all()
-        return f"Shut down: {stopped} turns and every sandbox are ended. Only `relayctl resume` on the host lifts this."
+        return f"Shut down: {stopped} turns and jobs are ended, and every sandbox. Only `relayctl resume` lifts this."
 
     def _set(self, request: Request, name: str, value: object, chat: int = 0) -> None:
         self.switches.set(name, value, chat := chat or _scope(request))

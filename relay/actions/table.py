@@ -49,8 +49,9 @@ class Action(Generic[Given]):
     @cached_property
     def tool(self) -> dict[str, Any]:
         schema = self.parameters.model_json_schema()
+        schema.pop("description", None)
         for part in (schema, *schema.get("properties", {}).values()):
-            del part["title"]
+            part.pop("title", None)
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
     def target(self, arguments: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from relay.identity import Turn
@@ -39,10 +39,16 @@ def unwrapped(name: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]
 
 
 class Toolbox:
-    def __init__(self, actions: Sequence[Action[Any]]) -> None:
-        about = "Find more tools: for the chat (polls, buttons, reactions, pins), images, speech and the host."
+    def __init__(self) -> None:
+        about = (
+            "Find more tools: for the chat (polls, buttons, reactions, pins), images, speech, tasks, background jobs, "
+            "memory, skills and the host."
+        )
         find = Action("find_tools", about, Find, Effect.INSIDE, Tier.READ_ONLY, self._find, repeatable=True, core=True)
-        self.by_name = {each.name: each for each in (*actions, find)}
+        self.by_name: dict[str, Action[Any]] = {find.name: find}
+
+    def add(self, actions: Iterable[Action[Any]]) -> None:
+        self.by_name |= {each.name: each for each in actions}
 
     def in_prompt(self, turn: Turn) -> list[dict[str, Any]]:
         if turn.switches.get("rag") == "off":

@@ -42,6 +42,7 @@ class ConversationCommands:
             raise RefusedError("Only the admin can erase a group's history. /new starts afresh.")
         self.turns.stop(request.chat)
         self.turns.conversations.erase(request.chat, request.person)
+        self.turns.reception.news.erase(request.chat)
         self.turns.reception.memory.erase(request.chat, request.person)
         return "This chat's stored history is erased. Your files, the facts in /memory and the audit log are not."
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sql
 
-from relay.identity import Chat, Turn
+from relay.identity import Chat
 from relay.state.database import Database, metadata
 
 MOST_KEPT = 5
@@ -27,13 +27,13 @@ class News:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, turn: Turn, text: str) -> None:
+    def add(self, chat: Chat, profile: str, text: str) -> None:
         """`text` must hold nothing marked: it enters the conversation unasked."""
-        self._database.add(news, chat=turn.chat.id, topic=turn.chat.topic, profile=turn.profile.name, text=text)
-        self.told(list(self.waiting(turn))[:-MOST_KEPT])
+        self._database.add(news, chat=chat.id, topic=chat.topic, profile=profile, text=text)
+        self.told(list(self.waiting(chat, profile))[:-MOST_KEPT])
 
-    def waiting(self, turn: Turn) -> dict[int, str]:
-        rows = self._database.run(WAITING, to=turn.chat.id, under=turn.chat.topic, who=turn.profile.name)
+    def waiting(self, chat: Chat, profile: str) -> dict[int, str]:
+        rows = self._database.run(WAITING, to=chat.id, under=chat.topic, who=profile)
         return {row.id: row.text for row in rows}
 
     def told(self, numbers: list[int]) -> None:

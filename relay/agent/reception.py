@@ -12,7 +12,7 @@ from relay.memory.memory import Memory
 from relay.model.reply import Block
 from relay.outbox.quoting import inline
 from relay.policy.marks import conversation_of
-from relay.screening.screen import Screen, Verdict
+from relay.screening.screen import UNCLEARED, Screen, Verdict
 from sidecar.errors import PlainError
 
 from . import prompt
@@ -22,7 +22,7 @@ from .holding import Holding
 from .news import News
 from .transcript import Transcript
 
-FORWARDED, UNCLEARED = "a forwarded message", "a message that screening did not clear"
+FORWARDED = "a forwarded message"
 BLOCKED = "Screening blocked that message: {reason}\nPut it another way. The owner sets screening with `RELAY_PROFILE`."
 
 
@@ -54,7 +54,7 @@ class Reception:
         return message
 
     async def opening(self, turn: Turn, message: Message) -> Opening:
-        news, recalled = self.news.waiting(turn), await self.memory.recalled(turn, message.text)
+        news, recalled = self.news.waiting(turn.chat, turn.profile.name), await self.memory.recalled(turn, message.text)
         turn.memory += f"\n\n{recalled}" * bool(recalled)
         context = [{"type": "text", "text": text} for text in (recalled, *news.values()) if text]
         return Opening(message, [*prompt.opening(message, turn.zone), *context], list(news))

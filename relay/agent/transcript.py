@@ -23,6 +23,7 @@ conversations = sql.Table(
     sql.Column("chat", sql.BigInteger, nullable=False, index=True),
     sql.Column("topic", sql.BigInteger, nullable=False),
     sql.Column("person", sql.BigInteger, nullable=False),
+    sql.Column("aside", sql.Boolean),  # a job's own, which no message joins
     # What the model is shown. The entries themselves never change.
     sql.Column("summary", sql.Text),
     sql.Column("summarised_to", sql.Integer),

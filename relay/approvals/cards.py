@@ -83,6 +83,7 @@ class Question:
     request: Any  # all that the answer covers, as JSON
     kind: Kind = "plain"
     lasting: bool = False  # the request is stored too: after a restart it is asked again, and finds this card
+    minutes: float = 0  # if it is to stand longer than the setting says
 
     @property
     def digest(self) -> str:
@@ -161,12 +162,13 @@ class Cards:
                 "text": text,
                 "kind": question.kind,
             }
-            expires_at = time.time() + 60 * self._minutes
+            expires_at = time.time() + 60 * (minutes := max(self._minutes, question.minutes))
             self._database.add(cards, **row, chat=chat, topic=topic, lasting=question.lasting, expires_at=expires_at)
             buttons = [
                 [(label, f"{nonce}:{choice}") for choice, label in row.items()] for row in BUTTONS[question.kind]
             ]
-            footer = f"{_how_to_approve(nonce, question.kind)} or `/deny {nonce}`, within {self._minutes:g} min."
+            within = f"{minutes:g} min" if minutes < 120 else f"{minutes / 60:g} hours"
+            footer = f"{_how_to_approve(nonce, question.kind)} or `/deny {nonce}`, within {within}."
             self._outbox.send(question.chat, f"{text}\n\n{footer}", f"card:{nonce}", buttons)
             self._audit.record("card", question.approver, nonce=nonce, digest=question.digest)
         return nonce

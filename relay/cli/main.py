@@ -18,6 +18,7 @@ COMMANDS = (
     "claim",
     "send",
     "resume",
+    "cron",
     "vault",
     "network",
     "folders",

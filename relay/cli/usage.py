@@ -16,9 +16,10 @@ class By(StrEnum):
     USER = "user"
     MODEL = "model"
     TURN = "turn"
+    TASK = "task"
 
 
-COLUMNS = {By.USER: "person", By.MODEL: "what"}
+COLUMNS = {By.USER: "person", By.MODEL: "what", By.TASK: "job"}
 
 
 def usage(

@@ -164,6 +164,7 @@ class Router:
             if message.kind == Kind.TAP:
                 self.core.outbox.answer_tap(message.query, str(reply) if answers_a_card else "")
             if isinstance(reply, Menu):
-                self.core.outbox.tell(message.chat, reply.text, reply.buttons)
+                post = self.core.outbox.tell if reply.own else self.core.outbox.send
+                post(message.chat, reply.text, buttons=reply.buttons)
             elif reply and not answers_a_card:
                 self.core.outbox.tell(message.chat, reply)

@@ -73,6 +73,10 @@ class Inbox:
             }
         self._database.add(inbox, update_id=update_id, received_at=time.time(), **columns)
 
+    def reserve(self, unique: int) -> int:
+        """An id for a turn that no message began. `unique` is negative, as no update's id is."""
+        return self._database.add(inbox, update_id=unique, received_at=time.time(), state=State.DONE)
+
     def move(self, message: Message, state: State) -> None:
         forgotten = {"content": None} if state == State.DONE else {}
         self._database.run(CHANGE, number=message.id, state=state, **forgotten)

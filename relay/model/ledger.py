@@ -17,7 +17,7 @@ spending = sql.Table(
     sql.Column("day", sql.Text, nullable=False, index=True),
     sql.Column("person", sql.BigInteger, nullable=False),
     sql.Column("turn", sql.Integer),
-    sql.Column("job", sql.Integer),
+    sql.Column("job", sql.Integer),  # the scheduled task
     sql.Column("what", sql.Text, nullable=False),  # a model, or a service such as speech
     sql.Column("fresh", sql.Integer, nullable=False),
     sql.Column("cache_read", sql.Integer, nullable=False),
@@ -52,6 +52,11 @@ def record(database: Database, person: int, turn: int | None, what: str, tokens:
     finally:
         if alone:
             driver.execute("PRAGMA synchronous=FULL")
+
+
+def assign(database: Database, turn: int, task: int, since: float) -> None:
+    day = datetime.fromtimestamp(since, UTC).date().isoformat()
+    database.run(spending.update().where(spending.c.day >= day, spending.c.turn == turn).values(job=task))
 
 
 def totals(database: Database, by: str, since: str, person: int | None = None) -> list[Any]:

@@ -49,12 +49,7 @@ class Outbox:
         """One call whose result the caller needs. It is paced and redacted, but not stored or retried."""
         if await self.censor.text(whole := json.dumps(arguments, ensure_ascii=False)) != whole:
             raise RefusedError("That holds something that looks like a secret, so it was not sent.")
-        await (lane := self._lane(chat.id)).take_turn()
-        try:
-            return await self._courier.telegram.perform(method, arguments)
-        except FloodError as flood:
-            lane.flooded_until = time.monotonic() + flood.seconds
-            raise UnreachableError(f"Telegram asked for a pause. Try again in {flood.seconds} s.") from flood
+        return await self._at_once(chat, lambda: self._courier.telegram.perform(method, arguments))
 
     def tell(self, chat: Chat, text: str, buttons: Buttons = ()) -> None:
         """For the relay's own words."""
@@ -78,11 +73,8 @@ class Outbox:
 
     async def flash(self, chat: Chat, png: bytes, caption: str, tag: str, seconds: float) -> None:
         """Shows a secret on purpose, for a while. It is neither redacted nor stored, but its deletion is."""
-        await self._lane(chat.id).take_turn()
-        try:
-            message = await self._courier.telegram.send_picture(chat, png, split(render(caption))[0])
-        except FloodError as flood:
-            raise UnreachableError(f"Telegram asked for a pause. Try again in {flood.seconds} s.") from flood
+        send = self._courier.telegram.send_picture
+        message = await self._at_once(chat, lambda: send(chat, png, split(render(caption))[0]))
         self.delete(chat, message=message, after=seconds)
         if earlier := self._letters.message(tag):
             self.delete(chat, message=earlier)
@@ -100,11 +92,11 @@ class Outbox:
     def show_typing(self, chat: Chat, tag: str) -> None:
         self._glimpse(chat, tag, lambda _: self._courier.telegram.typing(chat))
 
-    def show_status(self, chat: Chat, tag: str, text: str) -> None:
+    def show_status(self, chat: Chat, tag: str, text: str, buttons: Buttons = ()) -> None:
         async def show(lane: Lane) -> None:
             for part in (await self._courier.prepare(text))[-1:]:
                 await lane.take_turn()
-                await self._courier.put(chat, part, tag)
+                await self._courier.put(chat, part, tag, buttons)
 
         self._glimpse(chat, tag, show)
 
@@ -127,6 +119,14 @@ class Outbox:
     def withdraw(self, chat: Chat, tag: str) -> None:
         if lane := self._lanes.get(chat.id):
             lane.glimpses.pop(tag, None)
+
+    async def _at_once(self, chat: Chat, call: Callable[[], Awaitable[Any]]) -> Any:
+        await (lane := self._lane(chat.id)).take_turn()
+        try:
+            return await call()
+        except FloodError as flood:
+            lane.flooded_until = time.monotonic() + flood.seconds
+            raise UnreachableError(f"Telegram asked for a pause. Try again in {flood.seconds} s.") from flood
 
     def _glimpse(self, chat: Chat, tag: str, show: Callable[[Lane], Awaitable[None]]) -> None:
         if chat.is_guest:

@@ -31,6 +31,7 @@ class Deed:
     only_fetches: bool = False
     caution: str = ""  # a reason to ask whatever the effect
     theirs: bool = True  # else it is the admin's to approve
+    grantable: bool = True  # else an approval must be of this very deed
 
 
 @dataclass(frozen=True)
@@ -63,5 +64,6 @@ def decide(deed: Deed, standing: Standing) -> Decision:
     if deed.effect == Effect.REACH and not deed.only_fetches:
         return Decision("ask", "It sends data to a host that is not one of your services.")
     if standing.mark:
-        return Decision("ask", f"The model chose this after taking in text that is not yours, from {standing.mark}.")
+        reason = f"The model chose this after taking in text that is not yours, from {standing.mark}."
+        return Decision("ask" if deed.grantable else "ask once", reason)
     return Decision("allow")

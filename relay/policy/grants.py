@@ -1,5 +1,6 @@
 """Standing approvals: one person, one action, one destination, for a conversation or for good."""
 
+import time
 from dataclasses import dataclass
 
 import sqlalchemy as sql
@@ -21,10 +22,11 @@ grants = sql.Table(
     sql.Column("effect", sql.Text, nullable=False),  # so one given before a credential was added does not use it
     sql.Column("place", sql.Text, nullable=False),
     sql.Column("path", sql.Text, nullable=False),
+    sql.Column("used_on", sql.Integer),  # the day, counted from 1970
     sqlite_autoincrement=True,
 )
 PATHS = (
-    sql.select(grants.c.path)
+    sql.select(grants.c.id, grants.c.path, grants.c.used_on)
     .filter_by(person=sql.bindparam("who"), action=sql.bindparam("does"), effect=sql.bindparam("kind"))
     .filter_by(place=sql.bindparam("at"), room=sql.bindparam("inside"))
     .where(grants.c.conversation.is_(None) | (grants.c.conversation == sql.bindparam("within")))
@@ -41,6 +43,11 @@ class Grant:
     effect: str
     place: str
     path: str
+    used_on: int
+
+
+def today() -> int:
+    return int(time.time() // 86_400)
 
 
 class Grants:
@@ -49,8 +56,10 @@ class Grants:
 
     def cover(self, deed: Deed, turn: Turn) -> bool:
         whose = {"who": turn.person.id, "within": turn.conversation, "inside": turn.person.room}
-        paths = self._database.run(PATHS, does=deed.action, kind=deed.effect, at=deed.place, **whose).scalars().all()
-        return any(is_under(deed.path, path) for path in paths)
+        rows = self._database.run(PATHS, does=deed.action, kind=deed.effect, at=deed.place, **whose).all()
+        if (grant := next((row for row in rows if is_under(deed.path, row.path)), None)) and grant.used_on != today():
+            self._database.run(grants.update().where(grants.c.id == grant.id).values(used_on=today()))
+        return bool(grant)
 
     def add(self, deed: Deed, turn: Turn, for_good: bool) -> None:
         what = {
@@ -59,6 +68,7 @@ class Grants:
             "place": deed.place,
             "path": deed.path,
             "room": turn.person.room,
+            "used_on": today(),
         }
         self._database.add(grants, person=turn.person.id, conversation=None if for_good else turn.conversation, **what)
 

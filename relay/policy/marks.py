@@ -23,8 +23,12 @@ CARRY = ADD.from_select(
 )
 
 
+def of_conversation(number: int) -> str:
+    return f"conversation {number}"
+
+
 def conversation_of(turn: Turn) -> str:
-    return f"conversation {turn.conversation}"
+    return of_conversation(turn.conversation)
 
 
 class Marks:

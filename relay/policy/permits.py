@@ -20,7 +20,7 @@ from .grants import Grants
 from .marks import Marks
 from .reasons import Reasons
 
-MOST_DENIALS, LONGEST_TARGET = 3, 300
+MOST_DENIALS, LONGEST_TARGET, OVERNIGHT_MINUTES = 3, 300, 16 * 60
 CARD_KINDS: dict[str, Kind] = {"ask": "grantable", "ask once": "plain", "ask with a code": "grave"}
 NOT_APPROVED = {
     Outcome.DENIED: "The user denied this. Do not try it another way.",
@@ -87,6 +87,7 @@ class Permits:
     async def _question(self, deed: Deed, turn: Turn, decision: Decision) -> Question:
         approver, chat = self._approver(deed, turn), Chat(turn.chat.id) if turn.chat.is_guest else turn.chat
         lines = [f"**Allow this?** {deed.action} {inline(deed.target, LONGEST_TARGET)}", decision.reason]
+        lines += [f"Job {turn.job} is waiting for this (/background)."] * bool(turn.job)
         if approver != turn.person:
             chat = Chat(approver.id)
             lines.append(f"It is for {inline(self.roster.name(turn.person.id) or '?')} ({turn.person.id}).")
@@ -101,9 +102,8 @@ class Permits:
                 f"A lasting approval covers {deed.action} {inline(deed.place + deed.path + '*' * bool(deed.path))}."
             )
         detail = f"{deed.target}\n\n{deed.detail}".strip() if len(deed.target) > LONGEST_TARGET else deed.detail
-        return Question(
-            approver.id, chat, "\n".join(filter(None, lines)), detail, vars(deed), CARD_KINDS[decision.verdict]
-        )
+        text, kind = "\n".join(filter(None, lines)), CARD_KINDS[decision.verdict]
+        return Question(approver.id, chat, text, detail, vars(deed), kind, minutes=OVERNIGHT_MINUTES * bool(turn.job))
 
     def _record(self, target: str, turn: Turn, decision: Decision) -> None:
         did = "refused" if decision.verdict == "deny" else "asked about"

@@ -21,6 +21,12 @@ class Undo:
             turn.undoable = True
             await self.sandboxes.call(turn, "snapshot", {"turn": turn.id, "topic": turn.chat.topic})
 
+    async def after_a_job(self, turn: Turn) -> None:
+        """A note that a turn took while the job ran is replaced: going back to it would undo the rest of the job."""
+        if turn.undoable:
+            turn.undoable = False
+            await self.before_a_change(turn)
+
     async def restore(self, turn: Turn) -> str:
         self.sandboxes.stop_if_idle(turn.person.workspace)  # what still runs there would write on
         with self.sandboxes.lent_to(turn):

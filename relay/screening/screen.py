@@ -15,6 +15,7 @@ from .observer import Judgement, Observer
 from .outage import Outage
 
 RETRY_SECONDS = 1
+UNCLEARED = "a message that screening did not clear"
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
 from sidecar.tiers import Tier
 
+from .jobs import JobSettings
 from .memory import MemorySettings
 from .models import ModelSettings
 from .speech import SpeechSettings
@@ -21,7 +22,7 @@ from .speech import SpeechSettings
 NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key", "totp_key_file")
 
 
-class Settings(ModelSettings, SpeechSettings, MemorySettings, BaseSettings):
+class Settings(ModelSettings, SpeechSettings, MemorySettings, JobSettings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RELAY_", env_ignore_empty=True, allow_inf_nan=False)
 
     allowed_users: Annotated[frozenset[PositiveInt], NoDecode] = frozenset()
