@@ -32,8 +32,8 @@ from .approvals.commands import commands as approval_commands
 from .character.commands import CharacterCommands
 from .commands import Command
 from .controls import Controls
-from .curator import Curator
 from .core import Core
+from .curator import Curator
 from .gate.way_out import connect
 from .inbox.intake import Intake
 from .inbox.router import Router

@@ -1,8 +1,7 @@
-"""`/curator`: suggestions drawn from a person's own records. It calls no model, and changes nothing until they accept."""
+"""`/curator`: suggestions drawn from a person's own records. It calls no model, and changes nothing unasked."""
 
 import hashlib
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -115,6 +114,8 @@ class Curator:
 
 def _usual(times: list[datetime]) -> When:
     minutes = statistics.median_low(60 * each.hour + each.minute for each in times) // 15 * 15
-    weekly = statistics.median(later - earlier for earlier, later in pairwise(each.timestamp() for each in times)) > 5 * DAY
+    weekly = (
+        statistics.median(later - earlier for earlier, later in pairwise(each.timestamp() for each in times)) > 5 * DAY
+    )
     day = statistics.mode(each.isoweekday() for each in times) if weekly else "*"
     return When("cron", cron=f"{minutes % 60} {minutes // 60} * * {day}")
