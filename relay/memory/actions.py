@@ -16,6 +16,7 @@ from .facts import LONGEST, Facts, checked
 from .quotations import quotation
 from .scopes import HOUSEHOLD, OF_A_GROUP, OF_A_MEMBER, Scopes, marks_for, may_remove, own
 from .search import Search
+from .sight import out_of_sight
 from .store import KEPT, LIVE, Entry, Kind, Source, Store
 from .working_set import line
 
@@ -88,7 +89,7 @@ class MemoryActions:
     async def _search(self, turn: Turn, given: Query) -> Outcome:
         scopes = [self.scopes.household(turn.person)] if given.shared else self._readable(turn)
         found = self.store.get(await self.search.find(scopes, given.query, 3 * MOST_FOUND)) if given.query else []
-        found = self.archive.out_of_sight(turn, found)[:MOST_FOUND]
+        found = out_of_sight(self.core.database, turn, found)[:MOST_FOUND]
         if given.shared or not given.query:  # "milk" does not answer to "shopping list", so a list comes whole
             found += [each for each in self.store.latest(scopes[:1], KEPT, LIVE, most=MOST_LISTED) if each not in found]
         return self._show(turn, found, EXCERPT)

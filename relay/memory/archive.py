@@ -19,8 +19,6 @@ LAST = (
     .limit(1)
 )
 BEGIN_SITTING = memories.update().where(memories.c.id == sql.bindparam("number")).values(sitting=memories.c.id)
-# The transcript stands above this layer, so its tables are read by name.
-SUMMARISED_UNTIL = sql.text("SELECT e.at FROM conversations c JOIN entries e ON e.id = summarised_to WHERE c.id = :of")
 
 
 @dataclass
@@ -50,14 +48,6 @@ class Archive:
         )
         if not sitting:
             database.run(BEGIN_SITTING, number=number)
-
-    def visible_since(self, turn: Turn) -> float:
-        """What this conversation said after that time, the model still sees."""
-        return self.core.database.run(SUMMARISED_UNTIL, of=turn.conversation).scalar() or 0
-
-    def out_of_sight(self, turn: Turn, entries: list[Entry]) -> list[Entry]:
-        since = self.visible_since(turn) if entries else 0
-        return [each for each in entries if each.conversation != turn.conversation or each.at <= since]
 
     def around(self, entry: Entry, reach: int) -> list[Entry]:
         if not entry.conversation:

@@ -1,8 +1,11 @@
 """The one way in for a fact or a note, whoever writes it."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
+
+import sqlalchemy as sql
 
 from relay.redaction.censor import Censor
 from relay.state.database import Database
@@ -46,9 +49,13 @@ class Facts:
         lasting: bool = False,
         replacing: Entry | None = None,
         at: float | None = None,
+        now: float | None = None,
         **more: Any,
     ) -> int:
-        """Keeping the same text again adds nothing, unless it is now lasting or no longer marked."""
+        """Keeping the same text again adds nothing, unless it is now lasting or no longer marked.
+
+        `at` is the time that it tells of, and `now` names the removal of what it replaces.
+        """
         same = (memories.c.kind == kind, memories.c.text == text, LIVE)
         with self.database.transaction():
             twins = self.store.latest([scope], *same) if kind == Kind.FACT else []
@@ -61,5 +68,28 @@ class Facts:
                     scope, kind, text, at, source=source, marks=marks or None, lasting=lasting, **more
                 )
             outdated = [each for each in (*twins, replacing) if each and each.id != number]
-            self.store.remove(outdated, at, successor=number)
+            self.store.remove(outdated, now, successor=number)
         return number
+
+    def forget_source(self, scopes: list[str], name: str) -> list[Entry]:
+        """Removes all that `name` wrote or marked, and brings back what that had replaced."""
+        marks = sql.func.json_each(memories.c.marks).table_valued("value")
+        theirs = (memories.c.source == name.lower()) | sql.exists().where(sql.func.lower(marks.c.value) == sql.func.lower(name))
+        with self.database.transaction():
+            removed = chain = self.store.latest(scopes, theirs, LIVE)
+            replaced = memories.c.superseded_by.is_not(None)
+            tainted = {each.id for each in self.store.latest(scopes, theirs, replaced)}
+            older = self.store.latest(scopes, replaced)
+            self.store.remove(removed)
+            while successors := {each.id for each in chain}:
+                chain = [each for each in older if each.superseded_by in successors]
+                self.store.restore([each for each in chain if each.id not in tainted])
+                chain = [each for each in chain if each.id in tainted]
+        return removed
+
+    def sources(self, scopes: list[str]) -> Counter[str]:
+        columns, counts = (memories.c.source, memories.c.marks), Counter[str]()
+        counted = sql.select(*columns, sql.func.count().label("many")).where(memories.c.scope.in_(scopes), LIVE)
+        for row in self.database.run(counted.group_by(*columns)):
+            counts.update(dict.fromkeys([row.source, *(row.marks or [])], row.many))
+        return counts

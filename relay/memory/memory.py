@@ -1,7 +1,12 @@
 """What the rest of the relay asks of memory."""
 
+import asyncio
+import logging
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
+
+import sqlalchemy as sql
 
 from relay.actions.table import Action
 from relay.commands import Command
@@ -11,6 +16,11 @@ from relay.policy.marks import conversation_of
 
 from .actions import MemoryActions
 from .archive import Archive
+from .commands import MemoryCommands
+from .forgetting import Forgetting
+from .household import Household
+from .reflection import Reflection
+from .desk import Desk
 from .facts import Facts
 from .repeats import repeats
 from .scopes import Scopes, own
@@ -18,7 +28,11 @@ from .search import Search
 from .store import LIVE, Kind, Source, Store, memories
 from .working_set import WorkingSet
 
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS, OVERDUE_SECONDS = 30, 6 * 3600
 REPEATS_SECONDS, MOST_COMPARED = 30 * 86_400, 5000
+NEWEST = sql.select(memories.c.id, memories.c.at).order_by(memories.c.id.desc()).limit(1)
 
 
 class Memory:
@@ -27,16 +41,25 @@ class Memory:
         self._search = Search(core.home, core.database, core.settings, core.way_out)
         self._scopes, self._facts = Scopes(core.database, core.switches), Facts(core.database, self.store)
         self._archive = Archive(core, self.store)
-        self._working_set = WorkingSet(self.store, self._scopes, self._archive, self._search)
+        self._working_set = WorkingSet(core.database, self.store, self._scopes, self._search)
+        self._embedded: object = None
+        self._embedded_at = time.time()
 
     def commands(self) -> list[Command]:
-        return []
+        desk = Desk(self._core, self.store, self._scopes, self._facts, self._search)
+        return MemoryCommands(desk, Forgetting(desk), Household(desk)).commands()
 
     def actions(self) -> list[Action[Any]]:
         return MemoryActions(self._core, self.store, self._scopes, self._facts, self._archive, self._search).actions()
 
     async def run(self) -> None:
         """The work that is done while chats are quiet. It runs until it is cancelled."""
+        try:
+            async with asyncio.TaskGroup() as duties:
+                duties.create_task(self._while_quiet(Reflection(self._core, self.store, self._facts).run))
+                duties.create_task(self._while_quiet(self._embed))
+        finally:
+            await self._search.close()
 
     def standing(self, turn: Turn) -> str:
         """For the system prompt."""
@@ -59,6 +82,7 @@ class Memory:
     def erase(self, chat: Chat, person: Person) -> None:
         """For `/clear`."""
         self._archive.erase(chat, person)
+        self._embedded = "erased"  # the index has traces to drop
 
     def repeated(self, person: Person, chat: Chat) -> list[tuple[str, list[float]]]:
         """Their own requests that recur on three or more days of the last thirty, with their times."""
@@ -66,3 +90,22 @@ class Memory:
         theirs = (columns.kind == Kind.MESSAGE, columns.source == Source.USER, columns.marks.is_(None), LIVE)
         recent = self.store.latest([scope], *theirs, columns.at > time.time() - REPEATS_SECONDS, most=MOST_COMPARED)
         return repeats(recent, self._core.zones.of(person.id))
+
+    async def _while_quiet(self, duty: Callable[[float], Awaitable[None]]) -> None:
+        """`duty` is given the time since which a chat must have rested."""
+        rest = 60 * self._core.settings.quiet_minutes
+        while True:
+            await asyncio.sleep(min(rest, LOOK_SECONDS))
+            try:
+                await duty(time.time() - rest)
+            except Exception:  # the chats must go on without it
+                log.exception("Memory's background work failed.")
+                await asyncio.sleep(rest)
+
+    async def _embed(self, quiet_since: float) -> None:
+        """A bot that is never quiet still gets its turn, a few times a day."""
+        newest = self._core.database.run(NEWEST).first()
+        overdue = time.time() - self._embedded_at > OVERDUE_SECONDS
+        if newest != self._embedded and (not newest or newest.at < quiet_since or overdue):
+            await self._search.catch_up()
+            self._embedded, self._embedded_at = newest, time.time()

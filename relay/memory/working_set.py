@@ -10,7 +10,8 @@ import sqlalchemy as sql
 
 from relay.identity import Turn
 
-from .archive import Archive
+from relay.state.database import Database
+from .sight import out_of_sight, visible_since
 from .facts import one_line
 from .scopes import Scopes, own
 from .search import Search
@@ -51,9 +52,9 @@ def fitting(entries: Iterable[Entry], zone: tzinfo, room: int) -> dict[int, str]
 
 @dataclass
 class WorkingSet:
+    database: Database
     store: Store
     scopes: Scopes
-    archive: Archive
     search: Search
 
     def __post_init__(self) -> None:
@@ -69,7 +70,7 @@ class WorkingSet:
         self._offered.pop(turn, None)
         scope, marked = own(turn.person, turn.profile.name), bool(turn.person.room)
         found = self.store.get(await self.search.find([scope], text, CANDIDATES, marked=marked, hurried=True))
-        if not (found := self.archive.out_of_sight(turn, found)):
+        if not (found := out_of_sight(self.database, turn, found)):
             return ""
         known = self._standing(turn)[0].keys() | self._told_to(turn)
         new = [each for each in found[:MOST_RECALLED] if each.id not in known]
@@ -83,7 +84,7 @@ class WorkingSet:
             self._told_to(turn).update(numbers)
 
     def _told_to(self, turn: Turn) -> set[int]:
-        return self._told(turn.conversation, self.archive.visible_since(turn))
+        return self._told(turn.conversation, visible_since(self.database, turn))
 
     def _standing(self, turn: Turn) -> tuple[dict[int, str], bool]:
         """The lines, and whether any were left out. A group's are the same for every speaker, for the cache."""
