@@ -25,6 +25,7 @@ COMMANDS = (
     "restartable",
     "auth",
     "people",
+    "memory",
     "skills",
     "audit",
     "usage",

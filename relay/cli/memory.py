@@ -5,7 +5,7 @@ import contextlib
 import io
 import sys
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -52,7 +52,7 @@ class Opened:
     def exchange(self, shared: bool) -> Exchange:
         person = self.turn.person
         scope = self.scopes.household(person) if shared else own(person, self.turn.profile.name)
-        return Exchange(Facts(self.stored.database, self.store), scope, person.id, self.turn.zone)
+        return Exchange(Facts(self.stored.database, self.store), scope, person, self.turn.zone)
 
 
 @memory.command()
@@ -122,7 +122,9 @@ def _open(user: int | None, profile: str) -> Opened:
     if profile and profile not in (names := Character(home, switches).profile_names()):
         raise RefusedError(f"There is no agent/profiles/{profile}.md. The profiles are: {', '.join(names) or 'none'}.")
     turn = Turn(0, Chat(person.id), person, 0, profile=Profile(profile), zone=Zones(switches).of(person.id))
-    return Opened(stored, turn, Store(database), Scopes(database, switches), Search(home, database, Settings.load(home)))
+    return Opened(
+        stored, turn, Store(database), Scopes(database, switches), Search(home, database, Settings.load(home))
+    )
 
 
 @contextlib.asynccontextmanager

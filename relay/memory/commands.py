@@ -49,7 +49,9 @@ class MemoryCommands:
             case ["search"]:
                 raise RefusedError("Write it as `/memory search WORDS`.")
             case [one] if found := self.desk.store.numbered(self.desk.readable(request), numbers([one])):
-                return await self.desk.show(request, found, 3 * LONGEST) + "\n\nIt is removed." * bool(found[0].removed_at)
+                return await self.desk.show(request, found, 3 * LONGEST) + "\n\nIt is removed." * bool(
+                    found[0].removed_at
+                )
         query = " ".join(request.words[request.words[0].lower() == "search" :])
         return await self.desk.show(request, await self.desk.find(request, query, MOST_FOUND))
 

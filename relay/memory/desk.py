@@ -9,7 +9,7 @@ from relay.outbox.quoting import inline
 from sidecar.errors import RefusedError
 
 from .facts import LONGEST, Facts, checked, one_line
-from .scopes import HOUSEHOLD, OF_A_GROUP, Scopes, own
+from .scopes import HOUSEHOLD, OF_A_GROUP, OF_A_MEMBER, Scopes, marks_for, own
 from .search import Search
 from .store import Entry, Kind, Source, Store
 from .working_set import day
@@ -57,7 +57,8 @@ class Desk:
         return "\n".join(lines + [f"- and {len(entries) - PAGE} more"] * (len(entries) > PAGE))
 
     def _notes(self, request: Request, entry: Entry) -> list[str]:
-        marks, writer = [each for each in entry.marks or [] if each != OF_A_GROUP], entry.person or 0
+        marks = [each for each in marks_for(request.person, entry) if each not in (OF_A_GROUP, OF_A_MEMBER)]
+        writer = entry.person or 0
         by_another = entry.source == Source.USER or entry.scope == HOUSEHOLD
         return [
             "" if entry.kind == Kind.FACT else entry.kind,

@@ -99,7 +99,11 @@ def _item(line: int, heading: str, parents: list[str], text: str) -> Item:
     item = Item(one_line(text), _section(heading), line=line)
     try:
         if label := LABEL.fullmatch(item.text):
-            item.text, item.number, item.day = one_line(label[1] + label[5]), int(label[2]), date.fromisoformat(label[3])
+            item.text, item.number, item.day = (
+                one_line(label[1] + label[5]),
+                int(label[2]),
+                date.fromisoformat(label[3]),
+            )
             item.marks = [str(each) for each in json.loads(label[4] or "[]")]
         elif "<!-- #" in item.text:
             raise ValueError("its comment is damaged")

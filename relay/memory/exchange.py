@@ -7,8 +7,11 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 
+from relay.identity import Person
+
 from .document import FACTS, LASTING, NOTES, Document, Item
 from .facts import Facts
+from .scopes import marks_for
 from .store import KEPT, LIVE, Entry, Kind, Source
 
 
@@ -16,12 +19,14 @@ from .store import KEPT, LIVE, Entry, Kind, Source
 class Exchange:
     facts: Facts
     scope: str
-    person: int
+    person: Person
     zone: tzinfo = UTC
 
     def export(self) -> Document:
         entries = self.facts.store.latest([self.scope], KEPT, LIVE)[::-1]
-        items = [Item(each.text, _section(each), each.id, self._day(each), each.marks or []) for each in entries]
+        items = [
+            Item(each.text, _section(each), each.id, self._day(each), marks_for(self.person, each)) for each in entries
+        ]
         return Document(items, self._origin(), sorted(each.id for each in entries))
 
     def absorb(self, document: Document, marks: list[str]) -> Counter[str]:
@@ -35,7 +40,11 @@ class Exchange:
             missing = {number: each for number, each in numbered.items() if not each.removed_at}
             for item in document.items:
                 old = numbered.get(item.number)
-                kind = Kind.NOTE if item.section == NOTES or (old and not item.section and old.kind == Kind.NOTE) else Kind.FACT
+                kind = (
+                    Kind.NOTE
+                    if item.section == NOTES or (old and not item.section and old.kind == Kind.NOTE)
+                    else Kind.FACT
+                )
                 key = (item.text, item.day or datetime.now(self.zone).date() if kind == Kind.NOTE else None)
                 same = old if old and self._key(old) == key else by_text.get(key)
                 if same:
@@ -59,7 +68,7 @@ class Exchange:
 
     def _add(self, item: Item, kind: Kind, old: Entry | None, marks: list[str]) -> Entry:
         """An edit keeps the marks of what it replaces, and a note its chat, so that `/clear` still reaches it."""
-        marks = list(dict.fromkeys([*(old and old.marks or []), *item.marks, *marks]))
+        marks = list(dict.fromkeys([*(marks_for(self.person, old) if old else []), *item.marks, *marks]))
         dated = item.day and (kind == Kind.NOTE or not old)
         at = datetime(item.day.year, item.day.month, item.day.day, 12, tzinfo=self.zone) if item.day and dated else None
         number = self.facts.store.add(
@@ -69,9 +78,10 @@ class Exchange:
             at.timestamp() if at else None,
             source=Source.IMPORT,
             marks=marks or None,
-            person=self.person,
+            person=self.person.id,
             lasting=item.section == LASTING or bool(old and old.lasting and not item.section),
-            **({"chat": old.chat, "topic": old.topic} if old and kind == Kind.NOTE else {}),
+            chat=old.chat if old and kind == Kind.NOTE else None,
+            topic=old.topic if old and kind == Kind.NOTE else None,
         )
         return self.facts.store.get([number])[0]
 

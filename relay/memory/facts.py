@@ -11,7 +11,7 @@ from relay.redaction.censor import Censor
 from relay.state.database import Database
 from sidecar.errors import RefusedError
 
-from .store import LIVE, Entry, Kind, Source, Store, memories
+from .store import LIVE, Condition, Entry, Kind, Source, Store, memories
 
 LONGEST = 1000
 # A sentence gives a password away where no pattern would tell it from a word: it has a digit, and follows "is".
@@ -71,12 +71,14 @@ class Facts:
             self.store.remove(outdated, now, successor=number)
         return number
 
-    def forget_source(self, scopes: list[str], name: str) -> list[Entry]:
+    def forget_source(self, scopes: list[str], within: Condition, name: str) -> list[Entry]:
         """Removes all that `name` wrote or marked, and brings back what that had replaced."""
         marks = sql.func.json_each(memories.c.marks).table_valued("value")
-        theirs = (memories.c.source == name.lower()) | sql.exists().where(sql.func.lower(marks.c.value) == sql.func.lower(name))
+        theirs = (memories.c.source == name.lower()) | sql.exists().where(
+            sql.func.lower(marks.c.value) == sql.func.lower(name)
+        )
         with self.database.transaction():
-            removed = chain = self.store.latest(scopes, theirs, LIVE)
+            removed = chain = self.store.latest(scopes, within, theirs, LIVE)
             replaced = memories.c.superseded_by.is_not(None)
             tainted = {each.id for each in self.store.latest(scopes, theirs, replaced)}
             older = self.store.latest(scopes, replaced)
@@ -87,9 +89,9 @@ class Facts:
                 chain = [each for each in chain if each.id in tainted]
         return removed
 
-    def sources(self, scopes: list[str]) -> Counter[str]:
+    def sources(self, scopes: list[str], within: Condition) -> Counter[str]:
         columns, counts = (memories.c.source, memories.c.marks), Counter[str]()
         counted = sql.select(*columns, sql.func.count().label("many")).where(memories.c.scope.in_(scopes), LIVE)
-        for row in self.database.run(counted.group_by(*columns)):
+        for row in self.database.run(counted.where(within).group_by(*columns)):
             counts.update(dict.fromkeys([row.source, *(row.marks or [])], row.many))
         return counts

@@ -7,8 +7,8 @@ from relay.outbox.quoting import inline
 from sidecar.errors import RefusedError
 
 from .desk import PAGE, Desk, numbers
-from .scopes import may_remove
-from .store import LIVE, Entry, Kind, memories
+from .scopes import may_remove, written_by
+from .store import LIVE, Condition, Entry, Kind, memories
 
 MOST_OFFERED, MOST_NUMBERS, MOST_SOURCES, BUTTON_BYTES = 5, 100, 30, 64
 USAGE = "Write `/forget NUMBER`, `/forget WORDS` or `/forget source NAME`. /memory shows the numbers."
@@ -58,7 +58,7 @@ class Forgetting:
         return f"Restored {len(entries)}.\n{await self.desk.show(request, restored)}"
 
     def sources(self, request: Request) -> str:
-        counts = self.desk.facts.sources(self._reach(request))
+        counts = self.desk.facts.sources(*self._reach(request))
         lines = [f"- {inline(name, 100)} {count}" for name, count in counts.most_common(MOST_SOURCES)]
         how = "\n`/forget source NAME` removes all that came from one, in every profile."
         return "\n".join(["**Entries by source**", *lines, how]) if lines else "Memory is empty."
@@ -66,14 +66,14 @@ class Forgetting:
     def _forget_source(self, request: Request, name: str) -> Menu:
         if request.person.room and not request.person.admin:
             raise RefusedError("In a group, only the admin can forget a whole source.")
-        if not (removed := self.desk.facts.forget_source(self._reach(request), name)):
+        if not (removed := self.desk.facts.forget_source(*self._reach(request), name)):
             raise RefusedError("Nothing in memory came from a source of that name. `/memory sources` lists them.")
         self.desk.core.audit.record("source forgotten", request.person.id, source=name, entries=len(removed))
         text = f"Forgot {len(removed)} from {inline(name)}. This conversation may still hold some of it: send /new."
         return Menu(text, [[("Undo", "/memory restore last")]])
 
-    def _reach(self, request: Request) -> list[str]:
-        return self.desk.scopes.of_every_profile(request.person)
+    def _reach(self, request: Request) -> tuple[list[str], Condition]:
+        return self.desk.scopes.of_every_profile(request.person), written_by(request.person)
 
     def _removed(self, scopes: list[str], most: int) -> list[Entry]:
         removed = memories.select().where(memories.c.scope.in_(scopes), REMOVED)

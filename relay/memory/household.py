@@ -14,7 +14,9 @@ from .store import KEPT, LIVE
 
 MOST_LISTED, LABEL = 40, 40
 ABOUT = "A household shares one memory, such as a shopping list. What is private stays private."
-USAGE = "After `/memory household`, write `add TEXT`, `join` or `leave`. The admin also has `invite ID` and `remove ID`."
+USAGE = (
+    "After `/memory household`, write `add TEXT`, `join` or `leave`. The admin also has `invite ID` and `remove ID`."
+)
 JOIN = [[("Join", "/memory household join")]]
 
 
@@ -61,12 +63,16 @@ class Household:
         if not desk.scopes.shares(person):
             invitation = f"The admin can invite you with `/memory household invite {person.id}`."
             return Menu(ABOUT, JOIN) if self._may_join(person) else f"{ABOUT} {invitation}"
-        members = [inline(roster.name(each) or str(each), 30) for each in roster.everyone() if self._state(each) == JOINED]
+        members = [
+            inline(roster.name(each) or str(each), 30) for each in roster.everyone() if self._state(each) == JOINED
+        ]
         entries = desk.store.latest([HOUSEHOLD], KEPT, LIVE, most=MOST_LISTED)[::-1]
         texts = {each.id: one_line(await desk.core.censor.text(each.text)) for each in entries}
         lines = [f"**Household:** {', '.join(members)}", *(f"- {inline(text, 80)}" for text in texts.values())]
         lines += ["- Older ones come up as these go."] * (desk.store.count([HOUSEHOLD], KEPT, LIVE) > MOST_LISTED)
-        lines += ["\nTap an item to tick it off." * bool(texts) + "\n`/memory household add TEXT` adds one, or just tell me."]
+        lines += [
+            "\nTap an item to tick it off." * bool(texts) + "\n`/memory household add TEXT` adds one, or just tell me."
+        ]
         lines += ["`/memory household invite ID` invites someone from /people."] * person.admin
         buttons = [(f"✓ {text[:LABEL]}", f"/memory household done {number}") for number, text in texts.items()]
         return Menu("\n".join(lines), [buttons[start : start + 2] for start in range(0, len(buttons), 2)])

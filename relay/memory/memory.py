@@ -17,11 +17,11 @@ from relay.policy.marks import conversation_of
 from .actions import MemoryActions
 from .archive import Archive
 from .commands import MemoryCommands
+from .desk import Desk
+from .facts import Facts
 from .forgetting import Forgetting
 from .household import Household
 from .reflection import Reflection
-from .desk import Desk
-from .facts import Facts
 from .repeats import repeats
 from .scopes import Scopes, own
 from .search import Search
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 LOOK_SECONDS, OVERDUE_SECONDS = 30, 6 * 3600
 REPEATS_SECONDS, MOST_COMPARED = 30 * 86_400, 5000
-NEWEST = sql.select(memories.c.id, memories.c.at).order_by(memories.c.id.desc()).limit(1)
+NEWEST = sql.select(sql.func.max(memories.c.id))
 
 
 class Memory:
@@ -42,8 +42,8 @@ class Memory:
         self._scopes, self._facts = Scopes(core.database, core.switches), Facts(core.database, self.store)
         self._archive = Archive(core, self.store)
         self._working_set = WorkingSet(core.database, self.store, self._scopes, self._search)
-        self._embedded: object = None
-        self._embedded_at = time.time()
+        self._embedded: int | None = None  # the newest entry when the index last caught up
+        self._embedded_at = self._heard_at = time.time()
 
     def commands(self) -> list[Command]:
         desk = Desk(self._core, self.store, self._scopes, self._facts, self._search)
@@ -73,6 +73,7 @@ class Memory:
         """A message has passed screening. Called inside the transaction that stores it."""
         self._archive.add(turn, text, name or "user", Source.USER, marks)
         self._working_set.admitted(turn)
+        self._heard_at = time.time()
 
     def said(self, turn: Turn, text: str) -> None:
         """The agent has sent these words. Called inside the transaction that stores them."""
@@ -82,7 +83,7 @@ class Memory:
     def erase(self, chat: Chat, person: Person) -> None:
         """For `/clear`."""
         self._archive.erase(chat, person)
-        self._embedded = "erased"  # the index has traces to drop
+        self._embedded = 0  # the index has traces to drop
 
     def repeated(self, person: Person, chat: Chat) -> list[tuple[str, list[float]]]:
         """Their own requests that recur on three or more days of the last thirty, with their times."""
@@ -104,8 +105,8 @@ class Memory:
 
     async def _embed(self, quiet_since: float) -> None:
         """A bot that is never quiet still gets its turn, a few times a day."""
-        newest = self._core.database.run(NEWEST).first()
+        newest = self._core.database.run(NEWEST).scalar()
         overdue = time.time() - self._embedded_at > OVERDUE_SECONDS
-        if newest != self._embedded and (not newest or newest.at < quiet_since or overdue):
-            await self._search.catch_up()
+        if overdue or (newest != self._embedded and self._heard_at < quiet_since):
             self._embedded, self._embedded_at = newest, time.time()
+            await self._search.catch_up()

@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from typing import Any
 
 import sqlalchemy as sql
 
@@ -55,7 +56,7 @@ class Reflection:
     async def _reflect(self, chat: Chat) -> None:
         oldest = memories.select().where(WAITING).filter_by(chat=chat.id, topic=chat.topic).order_by(memories.c.id)
         if not (waiting := self.store.read(oldest.limit(BATCH))):
-            return
+            return None
         first, zone = waiting[0], self.core.zones.of(waiting[0].person or 0)
         batch = [each for each in waiting if (each.scope, day(each.at, zone)) == (first.scope, day(first.at, zone))]
         person = self.core.access.person(first.person or 0, chat)
@@ -67,7 +68,9 @@ class Reflection:
             + [line(each, zone, EXCERPTS[each.source]) for each in batch]
         )
         turn = Turn(0, chat, person, first.conversation or 0, person.id)
-        answer = await self.core.models.side(turn, proposals.INSTRUCTIONS, [{"type": "text", "text": text}], ANSWER_TOKENS)
+        answer = await self.core.models.side(
+            turn, proposals.INSTRUCTIONS, [{"type": "text", "text": text}], ANSWER_TOKENS
+        )
         found = proposals.parse(answer, text)
         note, facts = await self._clean(found.note), [(await self._clean(fact), old) for fact, old in found.facts]
         with self.core.database.transaction():
@@ -96,11 +99,20 @@ class Reflection:
         scope, marks, now = last.scope, last.marks or [], time.time()
         replaceable = {each.id: each for each in known if each.kind == Kind.FACT and not each.lasting}
         for text, number in facts:
-            forgotten = (memories.c.kind == Kind.FACT, memories.c.text == text, ~LIVE, memories.c.superseded_by.is_(None))
+            forgotten = (
+                memories.c.kind == Kind.FACT,
+                memories.c.text == text,
+                ~LIVE,
+                memories.c.superseded_by.is_(None),
+            )
             if text and not self.store.count([scope], *forgotten):
                 old = replaceable.pop(number, None)
-                self.facts.keep(scope, text, Source.REFLECTION, marks, replacing=old, at=last.at, now=now, person=last.person)
+                self.facts.keep(
+                    scope, text, Source.REFLECTION, marks, replacing=old, at=last.at, now=now, person=last.person
+                )
         if note:
-            where = {"person": last.person, "chat": last.chat, "topic": last.topic}
-            number = self.store.add(scope, Kind.NOTE, note, last.at, source=Source.REFLECTION, marks=last.marks, **where)
+            where: dict[str, Any] = {"person": last.person, "chat": last.chat, "topic": last.topic}
+            number = self.store.add(
+                scope, Kind.NOTE, note, last.at, source=Source.REFLECTION, marks=last.marks, **where
+            )
             self.store.remove([each for each in known if each.kind == Kind.NOTE], now, successor=number)

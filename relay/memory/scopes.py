@@ -10,11 +10,12 @@ from relay.state.switches import Switches
 from sidecar.errors import RefusedError
 from sidecar.tiers import Tier
 
-from .store import Entry, memories
+from .store import Condition, Entry, memories
 
 HOUSEHOLD = "household"  # no workspace has this name
 INVITED, JOINED = "invited", "joined"
 OF_A_GROUP, OF_A_MEMBER = "other people in this chat", "another member of the household"
+READ_BY_A_MEMBER = "something that another member's agent had read"
 
 
 def own(person: Person, profile: str) -> str:
@@ -23,8 +24,15 @@ def own(person: Person, profile: str) -> str:
 
 
 def marks_for(reader: Person, entry: Entry) -> list[str]:
-    """One member's words are not another's own."""
-    return [*(entry.marks or []), *[OF_A_MEMBER] * (entry.scope == HOUSEHOLD and entry.person != reader.id)]
+    """One member's words are not another's own. Which sites that member had read is their own business."""
+    if entry.scope != HOUSEHOLD or entry.person == reader.id:
+        return entry.marks or []
+    return [OF_A_MEMBER, *[READ_BY_A_MEMBER] * bool(set(entry.marks or []) - {OF_A_MEMBER})]
+
+
+def written_by(person: Person) -> Condition:
+    """Leaves out what others have put in the household's memory."""
+    return (memories.c.scope != HOUSEHOLD) | (memories.c.person == person.id)
 
 
 def may_remove(person: Person, entry: Entry) -> bool:

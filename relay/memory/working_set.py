@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 import sqlalchemy as sql
 
 from relay.identity import Turn
-
 from relay.state.database import Database
-from .sight import out_of_sight, visible_since
+
 from .facts import one_line
 from .scopes import Scopes, own
 from .search import Search
+from .sight import out_of_sight, visible_since
 from .store import LIVE, Entry, Kind, Store, memories
 
 STANDING_BYTES, RECALLED_BYTES, MOST_NOTES, MOST_RECALLED, CANDIDATES = 2000, 1000, 2, 4, 12
