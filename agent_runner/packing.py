@@ -33,7 +33,7 @@ def encoded(files: Files) -> dict[str, tuple[str, bool]]:
 
 def gather(path: Path) -> Files:
     if path.is_dir():
-        return _skill_among(walk(path))
+        return _skill_among(_walk(path))
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is neither a folder nor a regular file.")
     return unpack(_read(path, 5 * LARGEST + 1))
@@ -54,10 +54,10 @@ def unpack(content: bytes) -> Files:
     return {MAIN: (content, False)}
 
 
-def walk(folder: Path, prefix: str = "") -> Iterator[Entry]:
+def _walk(folder: Path, prefix: str = "") -> Iterator[Entry]:
     for each in folder.iterdir():
         if stat.S_ISDIR(mode := each.lstat().st_mode):
-            yield from () if each.name in LITTER else walk(each, f"{prefix}{each.name}/")
+            yield from () if each.name in LITTER else _walk(each, f"{prefix}{each.name}/")
         else:
             yield prefix + each.name, mode, partial(_read_link if stat.S_ISLNK(mode) else _read, each)
 

@@ -24,10 +24,23 @@ def split(text: str) -> tuple[dict[str, Any], str]:
         except yaml.YAMLError:
             fields = _load(FIELD.sub(_as_meant, found[1], MOST_MENDED))
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two, for an escape that is no character
-        raise RefusedError(f"Its front matter is not YAML: {error}") from error
+        raise RefusedError(
+            f"Its front matter is not YAML: {_cause(error, text.count(chr(10), 0, found.start(1)))}"
+        ) from error
     if not isinstance(fields, dict):
         raise RefusedError("Its front matter must be lines of `name: value`.")
     return fields, found[2]
+
+
+def _cause(error: Exception, lines_above: int) -> str:
+    """The line is quoted with escapes, since the fault is often a character that looks like a space."""
+    if not (mark := getattr(error, "problem_mark", None)):
+        return f"{str(error).splitlines()[0]}. Remove that character."
+    mark = getattr(error, "context_mark", None) or mark
+    line = mark.buffer.rstrip("\0").split("\n")[mark.line :][:1] or [""]
+    return (
+        f"{getattr(error, 'problem', '')}. Mend line {lines_above + mark.line + 1}, {line[0][:80]!r}, or the one above."
+    )
 
 
 def _as_meant(field: re.Match[str]) -> str:

@@ -61,8 +61,9 @@ def test_front_matter_is_read_as_its_author_meant(fields, description):
         ("name: ../up\ndescription: x", "`name:`"),
         ("name: a\ndescription: [x]", "`description:`"),
         ('name: a\ndescription: "\\UFFFFFFFF"', "not YAML"),
+        ("name: a\ndescription:\xa0b\nc: d", r"line 3, 'description:\\xa0b'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_front_matter_is_refused_quickly_with_its_cause(fields, cause):
     started = time.process_time()

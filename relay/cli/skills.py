@@ -35,11 +35,11 @@ Scope = Annotated[str, typer.Option("--workspace", help="Whose skill it is, such
 def list_() -> None:
     """List every skill, and how it stands."""
     library = _library()
-    lines = [
-        f"{each.name} ({standing}): {f'NOT IN USE. {fault}' if fault else each.description[:100]}"
-        for each, standing, fault in library.describe(library.store.all())
-    ]
-    _print("\n".join(lines) or "There are no skills yet. See `relayctl skills import --help`.")
+    if not (described := library.describe(library.store.all())):
+        print("There are no skills yet. See `relayctl skills import --help`.")
+    for each, standing, fault in described:
+        about = each.description[:100] + "…" * (len(each.description) > 100)
+        _print(f"{each.name} ({standing}): {f'NOT IN USE. {fault}' if fault else about}")
 
 
 @skills.command()

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import hashlib
+import os
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,11 +32,7 @@ class Owned:
 
     def stamp(self) -> str:
         """Tells an edit without reading the files."""
-        versions = []
-        with contextlib.suppress(OSError):  # `open` will say why
-            for path, _, _ in packing.walk(self.path):
-                versions.append((path, *_version(self.path / path)))
-        return hashlib.sha256(repr(sorted(versions)).encode()).hexdigest()
+        return hashlib.sha256(repr(sorted(_versions_under(self.path))).encode()).hexdigest()
 
 
 def owned(folder: Path) -> list[Owned]:
@@ -81,6 +79,15 @@ def _read(main: Path, mode: int, *version: int) -> Owned:
     return Owned(main.parent, head.name, head.description)
 
 
-def _version(path: Path) -> tuple[int, ...]:
-    found = path.lstat()
+def _versions_under(folder: Path | str) -> Iterator[tuple[str, tuple[int, ...]]]:
+    with contextlib.suppress(OSError):  # `open` will say why
+        for each in list(os.scandir(folder)):
+            if not each.is_dir(follow_symlinks=False):
+                yield each.path, _version(each.path)
+            elif each.name not in packing.LITTER:
+                yield from _versions_under(each.path)
+
+
+def _version(path: Path | str) -> tuple[int, ...]:
+    found = os.lstat(path)
     return found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns

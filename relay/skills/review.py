@@ -13,10 +13,10 @@ def report(bundle: Bundle, findings: list[Finding], most_findings: int | None = 
     count = len(bundle.files)
     size = sum(len(content) for content, _ in bundle.files.values())
     lines = [
-        f"`{bundle.head.name}`: {inline(bundle.head.description, 2000)}",
+        f"`{bundle.head.name}`: {inline(bundle.head.description, 500)}",
         f"{count} file{'s' * (count > 1)}, {size:,} bytes, SHA-256 `{bundle.digest[:HASH_DIGITS]}`",
         "",
-        f"⚠️ Findings: {len(findings)}" if findings else "The scan found nothing.",
+        f"❗ Findings: {len(findings)}" if findings else "The scan found nothing.",
     ]
     for path, line, what, excerpt in findings[:most_findings]:
         lines.append(f"- {inline(f'{path}:{line}')} {what}" + f": {inline(excerpt)}" * bool(excerpt))
