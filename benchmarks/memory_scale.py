@@ -24,7 +24,7 @@ from relay.settings import Settings
 from relay.state.database import Database
 from sidecar.home import Home
 
-SCOPE, EMBEDDED, QUERIES, LIMIT = "user", 1000, 150, 10
+SCOPE, EMBEDDED, QUERIES, LIMIT = "user", 1000, 100, 12
 chance = random.Random(0)
 SYLLABLES = [first + second for first in "bdfgklmnprtvz" for second in "aiou"]
 MADE_UP = ["".join(each) for each in chance.sample(list(itertools.product(SYLLABLES, repeat=3)), 30_000)]
@@ -72,15 +72,17 @@ def questions(texts):
 
 async def measure(database, search, asked, hurried):
     """A new turn comes before each search, which must index it first."""
-    times, found = [], []
+    times, found, late = [], [], []
     for query, wanted in asked:
         archive(database, 1, time.time())
         await asyncio.sleep(0.02)
         start = time.perf_counter()
         entries = await search.find([SCOPE], query, LIMIT, hurried=hurried)
         times.append(1000 * (time.perf_counter() - start))
+        late.append(bool(search._meanings._asking))
         found += [wanted in entries] if wanted else []
     share = f", found {statistics.mean(found):.0%}" if found else ""
+    share += f", {statistics.mean(late):.0%} by keywords alone" if hurried else ""
     return f"{statistics.median(times):.1f} / {statistics.quantiles(times, n=20)[-1]:.1f}{share}"
 
 

@@ -28,6 +28,19 @@ async def test_the_default_model_finds_by_meaning_and_a_hurried_search_does_not_
     await rig.search.close()
 
 
+async def test_an_english_model_adds_no_noise_in_scripts_that_it_cannot_read(home):
+    rig = Rig(home)
+    texts = {"烤鸭": "我喜欢吃烤鸭", "ข้าวผัด": "ฉันชอบกินข้าวผัด", "Москва": "Я живу в Москве", "كتاب": "قرأت الكتاب"}
+    ids = {query: rig.add(text) for query, text in texts.items()}
+    for other in ("猫睡觉", "สวัสดี", "Просто текст", "صباح الخير"):
+        rig.add(other)
+    rig.search = rig.open()
+    await rig.search.catch_up()
+    assert not rig.search.problem
+    assert {query: await rig.find(query) for query in ids} == {query: [entry] for query, entry in ids.items()}
+    await rig.search.close()
+
+
 async def test_a_model_without_onnx_weights_is_named(home):
     rig = Rig(home)
     rig.add("tea")

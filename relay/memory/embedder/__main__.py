@@ -21,10 +21,12 @@ def main(database: str, name: str, folder: str) -> None:
     model, nearest = Model(name, Path(folder)) if name else None, Nearest(Path(database))
     for request in map(json.loads, sys.stdin):
         made = [model.embed(each) if model else np.array(each, np.float32) for each in request["inputs"]]
-        if "scopes" in request:
-            _say(result=nearest.find(made[0], request["scopes"], request["marked"]))
-        else:
+        if "scopes" not in request:
             _say(result=[packed(each).hex() for each in made])
+        elif model and not model.reads(request["inputs"][0]):
+            _say(result=[])
+        else:
+            _say(result=nearest.find(made[0], request["scopes"], request["marked"]))
 
 
 def _say(**answer: Any) -> None:

@@ -14,6 +14,7 @@ from sidecar.errors import RefusedError
 
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 TOKENIZER, TOKENS = "tokenizer.json", 256
+UNKNOWN, FIRST_IDEOGRAPH = ("[UNK]", "<unk>"), "\u3400"
 ADVICE = (
     "RELAY_EMBEDDING_MODEL must name a model on Hugging Face that has ONNX weights, such as Xenova/all-MiniLM-L6-v2, "
     f"or a folder with {TOKENIZER} and model.onnx, or be `off`."
@@ -42,6 +43,18 @@ class Model:
         offered = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
         output = self._session.run(None, {name: np.array([offered[name]], np.int64) for name in self._inputs})[0][0]
         return np.asarray(np.atleast_2d(output).mean(axis=0), np.float32)
+
+    def reads(self, text: str) -> bool:
+        """To a model that lacks a script, or spells it out letter by letter, all texts in it look alike."""
+        tokens = self._tokenizer.encode(text, add_special_tokens=False)
+        words = [
+            token
+            for token, (start, end) in zip(tokens.tokens, tokens.offsets, strict=True)
+            if any(map(str.isalpha, text[start:end]))
+        ]
+        unknown = sum(token in UNKNOWN for token in words)
+        letters = sum(len(bare := token.lstrip("#▁")) == 1 and bare < FIRST_IDEOGRAPH for token in words)
+        return unknown <= len(words) / 5 and unknown + letters <= len(words) * 2 / 3
 
 
 def _downloaded(name: str, downloads: Path) -> Path:

@@ -30,7 +30,9 @@ WAITING = (
     .order_by(unindexed.c.id)
     .limit(BATCH)
 )
-MATCHING = "SELECT rowid FROM memory_words WHERE memory_words MATCH ? ORDER BY rowid DESC LIMIT ?"
+MATCHING = "SELECT rowid FROM memory_words WHERE memory_words MATCH ?"
+COUNT = f"SELECT count(*) FROM ({MATCHING} LIMIT ?)"
+NEWEST = f"SELECT json_group_array(rowid) FROM ({MATCHING} ORDER BY rowid DESC LIMIT ?)"
 
 Shelf = tuple[str, bool]  # a scope, and whether its marked entries are meant or the others
 
@@ -40,11 +42,11 @@ class Keywords:
         self._database, self._run = database, database.connection.exec_driver_sql
 
     def count(self, shelves: Sequence[Shelf], any_of: Iterable[str], most: int) -> int:
-        return int(self._run(f"SELECT count(*) FROM ({MATCHING})", (_match(shelves, any_of), most)).scalar_one())
+        return int(self._run(COUNT, (_match(shelves, any_of), most)).scalar_one())
 
     def places(self, shelves: Sequence[Shelf], any_of: Iterable[str], most: int) -> list[int]:
         """The newest, in rising order. They cross into Python as one value, which is far quicker than row by row."""
-        found = self._run(f"SELECT json_group_array(rowid) FROM ({MATCHING})", (_match(shelves, any_of), most))
+        found = self._run(NEWEST, (_match(shelves, any_of), most))
         return sorted(json.loads(found.scalar_one()))
 
     async def follow(self, scopes: Iterable[str], hurried: bool = False) -> None:

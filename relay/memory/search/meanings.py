@@ -19,8 +19,8 @@ from . import remote
 from .process import Process
 from .tables import vectors
 
-BATCH, LONGEST_TEXT = 32, 2000
-HURRIED_SECONDS, PATIENT_SECONDS = 0.01, 20
+BATCH, LONGEST_TEXT, LONGEST_QUERY = 32, 2000, 300
+HURRIED_SECONDS, PATIENT_SECONDS = 0.008, 20
 FIRST_PAUSE, LONGEST_PAUSE = 60, 3600
 MADE_BY = "embedding_model"  # the fact that names the maker of the stored vectors
 WAITING = (
@@ -86,7 +86,7 @@ class Meanings:
 
     async def _nearest(self, scopes: list[str], query: str, marked: bool) -> dict[int, float]:
         with self._noting_trouble():
-            return dict(await self._call([query], scopes=scopes, marked=marked))
+            return dict(await self._call([query[:LONGEST_QUERY]], scopes=scopes, marked=marked))
         return {}
 
     async def _embed(self, texts: list[str]) -> list[str]:
