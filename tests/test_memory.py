@@ -50,6 +50,15 @@ async def test_facts_and_messages_outlive_a_conversation_and_are_told_once(onlin
     assert "lies in Kiel" in found and "assistant: A" in around
 
 
+async def test_what_a_summary_has_swallowed_is_recalled(online):
+    ann = online.new_user()
+    await online.converse(ann, words="The locker is called Heronsgate.")
+    last = "(SELECT max(id) FROM entries WHERE conversation = conversations.id)"
+    online.query(f"UPDATE conversations SET summary = 'Small talk.', summarised_to = {last} WHERE chat = {ann}")
+    opening = json.dumps((await online.converse(ann, words="Which locker?")).requests[0]["messages"][-1])
+    assert "Recalled" in opening and "Heronsgate" in opening
+
+
 async def test_what_one_stores_no_other_user_persona_profile_or_group_finds(online):
     ann, bob, group = online.new_user(), online.new_user(), next(GROUPS)
     entry = await remember(online, ann, "The safe is behind the heron painting")

@@ -17,7 +17,7 @@ from .quotations import quotation
 from .scopes import HOUSEHOLD, OF_A_GROUP, OF_A_MEMBER, Scopes, marks_for, may_remove, own
 from .search import Search
 from .sight import out_of_sight
-from .store import KEPT, LIVE, Entry, Kind, Source, Store
+from .store import KEPT, LIVE, Entry, Source, Store
 from .working_set import line
 
 MOST_FOUND, MOST_LISTED, MOST_FORGOTTEN, REACH, EXCERPT, WHOLE = 8, 50, 20, 3, 500, 4000
@@ -124,7 +124,7 @@ class MemoryActions:
                 for source in (marks := marks_for(turn.person, entry)):
                     self.core.marks.add(conversation_of(turn), source)
                 notes = " [shared]" * (entry.scope == HOUSEHOLD) + (f" [from {marks[0]}]" if marks else "")
-                lines.append(line(entry, turn.zone, longest if entry.kind == Kind.MESSAGE else WHOLE) + notes)
+                lines.append(line(entry, turn.zone, longest) + notes)
         return Outcome("\n".join(lines) or "Nothing was found.")
 
     def _readable(self, turn: Turn) -> list[str]:

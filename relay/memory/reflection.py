@@ -44,14 +44,18 @@ class Reflection:
         core = self.core
         for chat in itertools.starmap(Chat, core.database.run(QUIET, since=quiet_since).all()):
             until, pause = self._pauses.get(chat, (0, 30 * core.settings.quiet_minutes))
-            if time.time() < until or not core.settings.reflection or core.switches.of(chat.id)["work"] != "running":
+            switches = core.switches.of(chat.id)
+            stopped = switches.get("halted") or switches["work"] != "running" or not core.settings.reflection
+            if stopped or time.time() < until:
                 continue
             try:
                 await self._reflect(chat)
                 self._pauses.pop(chat, None)
-            except PlainError as error:  # the spending cap is one of these
+            except Exception as error:  # the spending cap too; and no fault may become a paid call every minute
                 self._pauses[chat] = time.time() + (pause := min(2 * pause, LONGEST_PAUSE)), pause
-                log.warning("Reflection waits %.0f minutes: %s", pause / 60, error)
+                log.warning(
+                    "Reflection waits %.0f minutes: %s", pause / 60, error, exc_info=not isinstance(error, PlainError)
+                )
 
     async def _reflect(self, chat: Chat) -> None:
         oldest = memories.select().where(WAITING).filter_by(chat=chat.id, topic=chat.topic).order_by(memories.c.id)
