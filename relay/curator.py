@@ -12,6 +12,7 @@ from sidecar.errors import RefusedError
 
 from .commands import Command, Menu, Request
 from .core import Core
+from .jobs.ending import MOST_FAILURES
 from .jobs.jobs import Jobs
 from .jobs.runs import State
 from .jobs.tasks import Task
@@ -74,7 +75,8 @@ class Curator:
         for task in self.jobs.tasks.listed(request.person.id):
             name, change = f"Task {task.id} {task.work.title}", partial(self._change, request, task)
             runs = self.jobs.runs.last(task.id, LOOKED_AT) if task.failures or task.id in costs else []
-            if (failed := sum(run.state == State.FAILED for run in runs)) > 1:
+            failed = sum(run.state == State.FAILED for run in runs)
+            if failed > 1 and (task.state == "active" or task.failures >= MOST_FAILURES):
                 verb = "pause" if task.state == "active" else "cancel"
                 text = f"{name} failed in {failed} of its last {len(runs)} runs. {verb.title()} it?"
                 yield Suggestion(f"failing {verb} {task.id}", text, partial(change, verb))
