@@ -66,7 +66,7 @@ def context(message: Annotated[str, typer.Argument()] = "", user: User = None, p
             return await working_set.recalled(opened.turn, message)
 
     parts = filter(None, [working_set.standing(opened.turn), asyncio.run(recall())])
-    print(visible("\n\n".join(parts)) or "Nothing would be told.")
+    _write(visible("\n\n".join(parts) or "Nothing would be told.") + "\n")
 
 
 @memory.command()
@@ -82,7 +82,7 @@ def search(
 
     for entry in (found := opened.store.get(asyncio.run(find()))):
         notes = " [shared]" * (entry.scope == HOUSEHOLD) + (f" [from {', '.join(entry.marks)}]" if entry.marks else "")
-        print(visible(line(entry, opened.turn.zone, EXCERPT) + notes))
+        _write(visible(line(entry, opened.turn.zone, EXCERPT) + notes) + "\n")
     if not found:
         print("Nothing was found.")
 
@@ -90,7 +90,7 @@ def search(
 @memory.command()
 def export(user: User = None, profile: Named = "", shared: Shared = False) -> None:
     """Write the facts and daily notes to standard output, as Markdown."""
-    sys.stdout.buffer.write(document.write(_open(user, profile).exchange(shared).export()).encode())
+    _write(document.write(_open(user, profile).exchange(shared).export()))
 
 
 @memory.command("import")
@@ -133,6 +133,11 @@ async def _closing(search: Search) -> AsyncIterator[None]:
         yield
     finally:
         await search.close()
+
+
+def _write(text: str) -> None:
+    """As UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(text.encode())
 
 
 def _text(path: Path) -> str:
