@@ -163,7 +163,7 @@ class Relay:
         commands = [
             *ConversationCommands(turns, self.undo).commands(),
             *Controls(core.switches, turns, self.jobs, self.toolbox, core.settings, core.audit).commands(),
-            *self.memory.commands(),
+            *self.memory.commands(self.jobs.tasks.pause_from),
             *CharacterCommands(core.character, turns.start_afresh).commands(),
             *self.skills.commands(),
             *self.jobs.commands(),

@@ -22,7 +22,7 @@ async def test_each_kind_of_suggestion_waits_for_its_own_persons_tap(relay):
     calls = relay.model.calls.copy()
     await relay.exchange(other, "/curator", "nothing to suggest")
     text = await relay.exchange(user, "/curator", "failed in 2 of its last 2")
-    assert all(words in text for words in ("cost $1.50", "unused for 40 days", "Oslo today? 3 times"))
+    assert all(words in text for words in ("cost $1.50", "unused for 40 days", "Oslo today? 3 times")), text
     menu = relay.cards(user)[-1]
     await relay.exchange(other, menu.buttons[0]["callback_data"], "no longer stands")
     assert relay.query(f"SELECT count(*) FROM tasks WHERE person = {user} AND state = 'active'") == [(2,)]

@@ -86,7 +86,7 @@ async def test_a_task_runs_at_its_makers_tier_of_today_and_not_at_all_after_a_ba
     assert "needs the tier WRITE_LOCAL" in (await relay.answered(user, question))[0]
     await relay.exchange(ADMIN, f"/ban {user}", f"{user}")
     make_due(relay, task)
-    await eventually(lambda: states(relay, task) == ["done", "failed"])
+    await eventually(lambda: states(relay, task) == ["done", "cancelled"])
     assert len(question.requests) == 2
 
 
@@ -150,6 +150,32 @@ async def test_marked_work_sets_a_reminder_freely_but_a_task_only_by_a_card_and_
     assert "no such job" in await relay.use(relay.new_user(), "job_result", job=job)
     assert question.answer in await relay.use(user, "job_result", job=job)
     await relay.exchange(user, "/status", "marked by a forwarded message")
+
+
+async def test_marked_work_changes_freely_only_a_reminder_of_this_chat_that_nothing_waits_for(relay):
+    user = relay.new_user()
+    in_group = number(await relay.exchange(user, "/remind@rig_bot in 1 day pizza", "Task", chat=-77))
+    first = number(await relay.exchange(user, "/remind in 1 day go", "Task"))
+    second = number(await relay.exchange(user, f"/task after {first} tidy up", "Task"))
+    await relay.send(user, forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "x"})
+    assert "another person, chat" in await relay.use(user, "change_task", task=in_group, do="edit", text="private")
+    for change in ({"task": first, "do": "edit", "when": "in 1s"}, {"task": second, "do": "cancel"}):
+        assert "denied" in (await relay.attempt(user, Step(tool=("change_task", change))))[0]
+    spam = number(await relay.use(user, "schedule", text="spam", when="every 1 hour"))
+    await relay.exchange(user, "/forget source a forwarded message", "tasks (1) are paused")
+    assert relay.query(f"SELECT id FROM tasks WHERE person = {user} AND state != 'active'") == [(spam,)]
+
+
+async def test_new_words_or_a_new_zone_move_no_time_that_was_set_by_hand(relay):
+    user = relay.new_user()
+    ended = number(await relay.exchange(user, "/remind in 1s once", "Task"))
+    await relay.hears(user, "⏰ once")
+    await relay.exchange(user, f"/task text {ended} twice", "ended")
+    daily = number(await relay.exchange(user, "/remind every day 9:00 pills", "Task"))
+    await relay.exchange(user, f"/task delay {daily} 1w", "Task")
+    due = relay.query(f"SELECT due FROM tasks WHERE person = {user}")
+    await relay.exchange(user, "/timezone Tokyo", "Tokyo")
+    assert relay.query(f"SELECT due FROM tasks WHERE person = {user}") == due and states(relay, ended) == ["done"]
 
 
 async def test_a_job_cannot_breed(relay):

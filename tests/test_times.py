@@ -58,6 +58,10 @@ def test_a_date_beyond_the_change_of_clocks_gets_that_days_offset(text):
         ("every sat and sun at 10 walk", "01-09 09:00", "walk"),
         ("at 7am every day pills", "01-05 06:00", "pills"),
         ("daily 22:00 lock up", "01-04 21:00", "lock up"),
+        ("at 6 p.m. cook", "01-04 17:00", "cook"),
+        ("in 5 min a day off", "01-04 12:05", "a day off"),
+        ("at 9: tomorrow is bin day", "01-05 08:00", "tomorrow is bin day"),
+        ("at 9 the dentist", "01-05 08:00", "the dentist"),
         ("every hour drink", "01-04 13:00", "drink"),
         ("every 2 days at 9:00 water", "01-05 08:00", "water"),
         ("cron 0 9 1 * * pay 2 bills", "02-01 08:00", "pay 2 bills"),
@@ -79,8 +83,7 @@ def test_times_are_read_as_people_type_them(text, first, rest):
         ("tomorrow 9:00 UTC+2 call", "Name the zone"),
         ("9:00 Europe/Atlantis", "not a time zone"),
         ("01/02/2027 9:00", "cannot read"),
-        ("at 9:00 on 01/02 call", "cannot read"),
-        ("at 9 next friday call", "cannot read"),
+        ("tomorrow at 3 dentist", "3am or 3pm"),
         ("tomorrow call", "cannot read"),
         ("every day water the plants", "time of day"),
         ("today 9:00", "has passed"),
@@ -95,6 +98,30 @@ def test_times_are_read_as_people_type_them(text, first, rest):
 def test_a_time_that_is_wrong_or_unclear_is_refused_with_its_cause(text, cause):
     with pytest.raises(RefusedError, match=cause):
         phrases.parse(text, at("2027-01-04 12:00"), BERLIN)
+
+
+HALF_READ = """at 8 tonight|at 7 in the evening|at 9 this friday|at 9am on the 15th|at 9 in 3 days|at 9am 3rd of March
+at 9 every 2 days|at 9am every month|every day at 9am and 9pm|at 9 every monday to friday|every 2 weeks on monday at 9
+in an hour and a half|at 12 midnight|tomorrow 9am pst|after 5 pm|at 9:00 on 01/02
+at 9 next friday|at 9 call Ann tomorrow"""
+
+
+@pytest.mark.parametrize("text", HALF_READ.replace("\n", "|").split("|"))
+def test_half_of_a_time_is_never_taken_for_the_whole(text):
+    with pytest.raises(RefusedError, match="only part"):
+        phrases.parse(text, at("2027-01-04 12:00"), BERLIN)
+
+
+@pytest.mark.parametrize("text", ["mondays at 9", "at 9 on mondays", "at 9am on weekdays"])
+def test_a_day_in_the_plural_repeats(text):
+    assert "2027-01-18 08:00" in firings(text, "2027-01-04 12:00", BERLIN, 10)
+
+
+def test_a_short_interval_stays_even_after_the_clocks_have_changed():
+    when, times = phrases.parse_whole("every hour", at("2027-01-04 08:00"), BERLIN), [at("2027-04-10 00:00")]
+    for _ in range(48):
+        times.append(when.next(times[-1], BERLIN))
+    assert {later - earlier for earlier, later in pairwise(times)} == {3600}
 
 
 def test_a_daily_task_runs_once_on_the_days_when_the_clocks_change():

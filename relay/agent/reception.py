@@ -9,6 +9,7 @@ from relay.identity import Chat, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import Inbox, State
 from relay.memory.memory import Memory
+from relay.memory.scopes import OF_A_GROUP
 from relay.model.reply import Block
 from relay.outbox.quoting import inline
 from relay.policy.marks import conversation_of
@@ -114,7 +115,7 @@ class Reception:
             FORWARDED: message.foreign,
             "an attachment": message.attachments,
             "a quoted message": message.quote and message.quote_is_foreign,
-            "other people in this chat": turn.person.room,
+            OF_A_GROUP: turn.person.room,
         }
         for source in filter(sources.get, sources):
             self.core.marks.add(conversation_of(turn), source)

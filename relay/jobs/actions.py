@@ -83,35 +83,42 @@ class JobActions:
         when = phrases.parse_whole(given.when, time.time(), turn.zone)
         work = Work(turn.sender, turn.chat, "agent" if given.agent else "reminder", given.text, given.script)
         task = Task(0, turn.person.id, replace(work, profile=turn.profile.name), when, "active", None, {}, 0)
-        work = await self._permitted(turn, task)
+        self.changes.tasks.check(turn.person, task)
+        work = await self._permitted(turn, task, "schedule")
         with self.core.database.transaction():
             return self._show(turn, self.changes.tasks.add(turn.person, work, when), "task added")
 
     async def _change(self, turn: Turn, given: Change) -> Outcome:
         task = self.changes.tasks.take(given.task, turn.person, turn.chat)
-        if task.person != turn.person.id:
-            raise RefusedError("That task is someone else's. The admin can change it with /task.")
-        if given.do in ("pause", "cancel"):
+        if (task.person, task.work.chat.id, task.work.profile) != (turn.person.id, turn.chat.id, turn.profile.name):
+            raise RefusedError("That task belongs to another person, chat or profile. It can be changed with /task.")
+        edit = given.do == "edit"
+        changed = self.changes.edited(task, given.when, given.text, given.script) if edit else task
+        if given.do in ("edit", "resume"):
+            self.changes.tasks.check(turn.person, changed)
+        work = await self._permitted(turn, changed, f"{given.do} task {task.id}", not self._is_plain(task))
+        if self.changes.tasks.get(task.id) != task:
+            raise RefusedError("That task has run or been changed meanwhile. Look at it again.")
+        if not edit:
             return self._show(turn, self.changes.apply(turn.person, task, given.do), "task changed")
-        if given.do == "edit":
-            task = self.changes.edited(task, given.when, given.text, given.script)
-        work = await self._permitted(turn, task)
-        reworded = given.do == "edit" and (given.text is not None or given.script is not None)
-        task = self.changes.store(turn.person, replace(task, work=work if reworded else task.work))
-        return self._show(turn, task, "task changed")
+        reworded = given.text is not None or given.script is not None
+        changed = self.changes.store(turn.person, replace(changed, work=work if reworded else task.work))
+        return self._show(turn, changed, "task changed")
 
-    async def _permitted(self, turn: Turn, task: Task) -> Work:
-        """A plain reminder only speaks to this chat, as the agent can anyway, so it never asks."""
-        self.changes.tasks.check(turn.person, task)
+    async def _permitted(self, turn: Turn, task: Task, action: str, weighty: bool = False) -> Work:
         work, holder = task.work, conversation_of(turn)
-        if runs_later := bool(work.script or work.kind != "reminder"):
+        if weighty := weighty or not self._is_plain(task):
             _refuse_in_a_job(turn)
             detail = f"When: {self.changes.timing(replace(task, due=task.when.next(time.time(), turn.zone)))}"
             detail += f"\nScript: {work.script}" * bool(work.script)
             caution = accidents.caution(work.script)
-            deed = Deed("schedule", Effect.KEEP, work.text or work.script, "", detail=detail, caution=caution)
+            deed = Deed(action, Effect.KEEP, work.text or work.script, "", detail=detail, caution=caution)
             await self.core.permits.obtain(replace(deed, grantable=False), turn, holder)
-        return replace(work.marked_by(self.core.marks.sources(holder)), vouched=runs_later)
+        return replace(work.marked_by(self.core.marks.sources(holder)), vouched=weighty)
+
+    def _is_plain(self, task: Task) -> bool:
+        """Then it only speaks to this chat, as the agent can anyway, so it never asks."""
+        return task.work.kind == "reminder" and not (task.work.script or self.changes.tasks.waiting_for(task.id))
 
     def _show(self, turn: Turn, task: Task, event: str) -> Outcome:
         self.core.audit.record(event, turn.person.id, task=task.id, turn=turn.id)
@@ -152,8 +159,7 @@ class JobActions:
 
     async def _zone(self, turn: Turn, given: Zone) -> Outcome:
         turn.zone = zones.named(given.zone)
-        self.core.zones.set(turn.person.id, turn.zone)
-        self.changes.tasks.follow_zone(turn.person.id)
+        self.changes.tasks.move_to_zone(turn.person.id, turn.zone)
         return Outcome(f"It is now {turn.zone.key}.")
 
     def _is_open_to(self, turn: Turn, owner: int, work: Work) -> bool:

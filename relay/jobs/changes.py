@@ -9,7 +9,7 @@ from sidecar.errors import RefusedError
 
 from . import phrases
 from .runs import Runs
-from .tasks import LIVE, Task, Tasks
+from .tasks import Task, Tasks, check_work
 from .when import later
 
 VERBS = ("pause", "resume", "cancel", "run", "snooze", "delay", "when", "text", "script")
@@ -26,7 +26,7 @@ class Changes:
             case "pause" | "cancel":
                 return self.tasks.stop(task, "paused" if verb == "pause" else "cancelled")
             case "resume":
-                return task if task.state == "active" else self.store(person, task)
+                return task if task.state == "active" else self._activate(person, task)
             case "run" if task.when.kind in ("once", "after") or task.state == "active":
                 self.tasks.check(person, replace(task, when=replace(task.when, after=())))
                 return self.tasks.save(replace(task, state="active", due=now))
@@ -47,10 +47,14 @@ class Changes:
 
     def store(self, person: Person, task: Task) -> Task:
         """New words alone move no time, and end no pause."""
+        if (old := self.tasks.get(task.id)) and old.when == task.when:
+            check_work(person, task.work)
+            return self.tasks.save(replace(old, work=task.work))
+        return self._activate(person, task)
+
+    def _activate(self, person: Person, task: Task) -> Task:
         self.tasks.check(person, task)
-        old = self.tasks.get(task.id)
-        only_words = old and old.state in LIVE and old.when == task.when and old.work != task.work
-        return self.tasks.save(replace(old, work=task.work)) if old and only_words else self.tasks.activate(task)
+        return self.tasks.activate(task)
 
     def timing(self, task: Task) -> str:
         zone = task.when.zone_or(self.tasks.zones.of(task.person))

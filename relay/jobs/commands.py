@@ -91,8 +91,7 @@ class JobCommands:
 
     def _timezone(self, request: Request) -> str:
         if request.text:
-            self.core.zones.set(request.person.id, zones.named(request.text))
-            self.changes.tasks.follow_zone(request.person.id)
+            self.changes.tasks.move_to_zone(request.person.id, zones.named(request.text))
         advice = "Repeating tasks follow it." if request.text else "`/timezone CITY` changes that."
         return f"For you it is `{stamp(time.time(), self.core.zones.of(request.person.id))}`. {advice}"
 

@@ -28,16 +28,8 @@ class Ending:
     memory: Memory
     news: News
 
-    def end(
-        self,
-        run: Run,
-        state: State,
-        result: str,
-        turn: Turn | None = None,
-        excused: bool = False,
-        unheard: bool = False,
-    ) -> None:
-        """An `excused` failure is not the task's own. An `unheard` one has nobody left to tell."""
+    def end(self, run: Run, state: State, result: str, turn: Turn | None = None, excused: bool = False) -> None:
+        """An `excused` failure is not the task's own: it pauses nothing, and is told once a day."""
         core = self.core
         with core.database.transaction():
             task = self.tasks.get(run.task or 0)
@@ -48,7 +40,7 @@ class Ending:
                 ledger.assign(core.database, run.turn, run.task, run.due)
             Card(core.outbox, run).post()
             if state == State.FAILED:
-                self._failed(run, task, excused, told=not unheard and not (repeats and excused))
+                self._failed(run, task, excused, told=not (repeats and excused))
             elif state != State.CANCELLED:
                 self._succeeded(run, task, turn, told=not repeats)
 
@@ -67,6 +59,9 @@ class Ending:
         if task and run.state == State.DONE:
             for waiting in self.tasks.waiting_for(task.id):
                 self._release(waiting, run)
+        elif task and task.state == "ended" and (stuck := self.tasks.waiting_for(task.id)):
+            text = f"{run.name} was skipped, as its script printed nothing. Task {stuck[0].id} still waits for it."
+            self._tell(run, text, [("Run again", f"/task run {task.id}")])
 
     def _failed(self, run: Run, task: Task | None, excused: bool, told: bool) -> None:
         text, buttons = f"**{run.name} failed**: {run.work.title}\n{run.result}", []
@@ -92,11 +87,8 @@ class Ending:
         self.news.add(run.work.chat, run.work.profile, f"[{stamp}: {run.name} sent the user a message] {shown}")
 
     def _release(self, task: Task, finished: Run) -> None:
-        if task.state != "active":
-            return
-        task = self.tasks.save(replace(task, met=task.met | {str(finished.task): finished.id}))
-        if all(str(number) in task.met for number in task.when.after):
-            self.tasks.save(replace(task, due=time.time()))
+        task = replace(task, met=task.met | {str(finished.task): finished.id})
+        self.tasks.save(replace(task, due=time.time()) if task.is_met and task.state == "active" else task)
 
     def _has_said(self, run: Run, result: str) -> bool:
         recent = self.runs.last(run.task or 0, 50)

@@ -24,8 +24,8 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 DAY_SETS = {"day": "*", "daily": "*", "weekday": "1-5", "weekend": "6,0"}
 
 UNIT = r"(?:w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])"
-PART = rf"(?:\d{{1,9}}(?:\.\d{{1,3}})? ?|an? ){UNIT}"
-SPAN = rf"(?P<span>{PART}(?:(?: and | )?{PART})*|(?:week|day|hour|minute)\b)"
+PART = rf"\d{{1,9}}(?:\.\d{{1,3}})? ?{UNIT}"
+SPAN = rf"(?P<span>(?:{PART}|an? {UNIT})(?:(?: and | )?{PART})*|(?:week|day|hour|minute)\b)"
 WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?\b"
 MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -33,12 +33,22 @@ MONTH = (
 )
 NTH = r"\d\d?(?:st|nd|rd|th)?"
 DATE = rf"today|tomorrow|{WEEKDAY}|\d{{4}}-\d\d-\d\d|(?:{NTH} {MONTH}|{MONTH} {NTH})(?:,? \d{{4}})?"
-TIME = r"(?:at )?(?P<time>noon|\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?[:.]\d\d(?::\d\d)?|(?<=at )\d\d?(?![:.]\d))"
+TIME = r"(?:at )?(?P<time>noon|\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|\d\d?[:.]\d\d(?::\d\d)?|(?<=at )\d\d?(?![:.]\d))"
 DAYS = rf"(?P<days>daily|day|weekdays?|weekends?|{WEEKDAY}(?:(?:, ?| and ){WEEKDAY})*)"
+EVERY = r"(?:every |(?:on )?(?=daily|weekends|[a-z]+days))"
 FIELD = rf"(?:[\d*,/#-]|\b(?:{'|'.join(WEEKDAYS + MONTHS)})\b|lw?\b)+"
 ZONE = r"(?: (?P<zone>(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/[\w/-]+|UTC))?"
 ABBREVIATION = r"(?:GMT|[ECMP][SD]?T|[CEW]ES?T|[BIJ]ST|AE[SD]T)\b"
 OFFSET = re.compile(rf"\d:\d\d(?:Z\b|[+-]\d\d)|\d ?(?:[ap]m|[AP]M)? (?:UTC[+-]|{ABBREVIATION})")
+# What follows a time must not be more of it, or we would have read only half.
+WORDS_OF_TIME = rf"(?:to(?:day|night|morrow)|morning|afternoon|evening|night|{WEEKDAY}|week(?:day|end)?s?|month|year)\b"
+LEADING = r"(?:(?:on|in|at|to|and|or|of|until|through|from|this|next|each|the|-|–)\s*)"
+MORE_TIME = re.compile(
+    rf"\A,?\s+(?:{LEADING}*(?:{WORDS_OF_TIME}|\d+(?:st|nd|rd|th|[ap]m|:\d\d|/\d+)\b|(?!may\b){MONTH}|a\shalf\b)"
+    rf"|{LEADING}+\d|(?:every|daily|except|midnight|[ap]\.?m|gmt|[ecmp][sd]t|ces?t|bst)\b)",
+    re.IGNORECASE,
+)
+LATE_DAY = re.compile(rf"\b(?:tomorrow|tonight|(?:on|every|next|this)\s+{WORDS_OF_TIME}|every\sday)\W*\Z", re.I)
 Fields = dict[str, str]
 
 
@@ -49,11 +59,14 @@ def parse(text: str, now: float, theirs: ZoneInfo) -> tuple[When, str]:
         if found := pattern.match(text):
             if OFFSET.search(text, 0, found.end() + 5):
                 break
+            rest, undated = text[found.end() :], read is _on and not found["date"]
+            if rest[:1] != ":" and (MORE_TIME.match(rest) or (undated and LATE_DAY.search(rest[-40:]))):
+                raise RefusedError(f"I can read only part of that time. Write it like {EXAMPLES}, then a colon.")
             named = zones.named(found["zone"]) if found["zone"] else None
             when = read(found.groupdict(""), datetime.fromtimestamp(now, named or theirs))
             if when.kind == "once" and when.at <= now:
                 raise RefusedError(f"That time has passed: it is {datetime.fromtimestamp(now, named or theirs):%c}.")
-            return replace(when, zone=named.key if named else ""), text[found.end() :].lstrip(",: \n")
+            return replace(when, zone=named.key if named else ""), rest.lstrip(",: \n")
     if OFFSET.search(text, 0, 60):
         raise RefusedError("Name the zone, as in `09:00 America/New_York`. An offset is wrong when the clocks change.")
     raise RefusedError(f"I cannot read that time. Write it like {EXAMPLES}.")
@@ -136,7 +149,9 @@ def _days(written: str, today: date) -> list[date]:
 
 def _clock(written: str) -> time:
     hour, minute, second, *_ = [*map(int, re.findall(r"\d+", written.lower().replace("noon", "12"))), 0, 0]
-    half = {"am": 0, "pm": 12}.get(written[-2:].lower())
+    half = {"am": 0, "pm": 12}.get(written.replace(".", "")[-2:].lower())
+    if written in list("123456"):
+        raise RefusedError(f"Write {written}am or {written}pm.")
     if hour > (23 if half is None else 12) or max(minute, second) > 59:
         raise RefusedError(f"{written} is not a time of day.")
     return time(hour if half is None else hour % 12 + half, minute, second)
@@ -154,12 +169,12 @@ def _form(pattern: str) -> re.Pattern[str]:
 
 FORMS: list[tuple[re.Pattern[str], Callable[[Fields, datetime], When]]] = [
     (_form(rf"(?:in|after) {SPAN}(?: {TIME})?"), _in),
-    (_form(rf"(?:every |(?=daily|week)){DAYS},? {TIME}"), _weekly),
-    (_form(rf"{TIME} (?:every |(?=daily)){DAYS}"), _weekly),
+    (_form(rf"{EVERY}{DAYS},? {TIME}"), _weekly),
+    (_form(rf"{TIME} {EVERY}{DAYS}"), _weekly),
     (_form(rf"every {SPAN}(?: {TIME})?"), _every),
     (_form(rf"(?:cron )?(?P<cron>{FIELD}(?: {FIELD}){{4}})"), _cron),
     (_form(rf"(?:on )?(?P<date>{DATE})(?:T|,? ){TIME}"), _on),
-    (_form(rf"{TIME}(?: (?:on )?(?P<date>{DATE}))?(?! (?:on |next )?(?:\d\d?[/.]\d|next\b))"), _on),
+    (_form(rf"{TIME}(?: (?:on )?(?P<date>{DATE}))?"), _on),
     (_form(r"after (?:tasks? )?(?P<tasks>\d{1,9}(?:(?:, ?| and )\d{1,9}){0,9})"), _after),
     (_form("(?:on (?:a )?)?webhook"), lambda fields, now: When("webhook")),
 ]

@@ -19,7 +19,7 @@ from .tasks import check_work
 from .work import Work
 
 MOST_IN_THE_BACKGROUND = 4
-NO_ACCESS = "Whoever set it may no longer use this chat."
+NO_ACCESS = "Whoever set it may not use this chat now. The admin can change that."
 
 
 @dataclass
@@ -71,7 +71,10 @@ class Runner:
         if (switches := self._core.switches.of(run.work.chat.id))["work"] != "running" or switches.get("halted"):
             return False
         if not (person := self._core.access.person(run.work.sender, run.work.chat)) or person.id != run.person:
-            self.ending.end(run, State.FAILED, NO_ACCESS, unheard=True)
+            if self._core.roster.find(run.work.sender):
+                self.ending.end(run, State.FAILED, NO_ACCESS, excused=True)
+            else:  # banned or removed, so they are not written to
+                self.ending.end(run, State.CANCELLED, "")
             return True
         if run.state == State.WAITING and (task := self.ending.tasks.get(run.task or 0)) and task.state == "cancelled":
             self.ending.end(run, State.CANCELLED, "")

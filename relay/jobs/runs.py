@@ -84,6 +84,7 @@ class Runs:
         self._database.run(runs.update().where(runs.c.id == run.id).values(stored))
 
     def end(self, run: Run, state: State, result: str, marks: list[str]) -> None:
+        result = result.encode(errors="replace").decode()
         self.change(run, state=state, result=result, given="", work=run.work.marked_by(marks), ended_at=time.time())
 
     def get(self, number: int) -> Run | None:

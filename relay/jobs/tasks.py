@@ -1,9 +1,11 @@
 """The stored schedules. Only an active one has a `due`, so an idle relay looks at one end of one index."""
 
 import graphlib
+import re
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sql
 
@@ -49,6 +51,10 @@ class Task:
     met: dict[str, int]
     failures: int
 
+    @property
+    def is_met(self) -> bool:
+        return bool(self.when.after) and all(str(number) in self.met for number in self.when.after)
+
 
 class Tasks:
     def __init__(self, database: Database, zones: Zones) -> None:
@@ -87,10 +93,22 @@ class Tasks:
         more = due or task.when.kind == "webhook" or self._where(tasks.c.id.in_(task.when.after), _live())
         return self.save(replace(task, due=due, met={}, state="active" if more else "ended"))
 
-    def follow_zone(self, person: int) -> None:
-        for task in self._where(tasks.c.person == person, tasks.c.due > time.time()):
-            if task.when.kind == "cron":
-                self.save(replace(task, due=task.when.next(time.time(), self.zones.of(person))))
+    def move_to_zone(self, person: int, zone: ZoneInfo) -> None:
+        """A task that has been snoozed or delayed keeps that time."""
+        old, now = self.zones.of(person), time.time()
+        with self._database.transaction():
+            self.zones.set(person, zone)
+            for task in self._where(tasks.c.person == person, tasks.c.due > now):
+                if task.when.kind == "cron" and task.due == task.when.next(now, old):
+                    self.save(replace(task, due=task.when.next(now, zone)))
+
+    def pause_from(self, source: str, person: Person, chat: Chat) -> int:
+        """Those that were set after taking in something from this source."""
+        active = (task for task in self.listed(person.id, chat) if task.state == "active")
+        found = [task for task in active if source.casefold() in map(str.casefold, task.work.marks)]
+        for task in found:
+            self.stop(task, "paused")
+        return len(found)
 
     def get(self, number: int) -> Task | None:
         return next(iter(self._where(tasks.c.id == min(abs(number), 2**62))), None)
@@ -122,12 +140,14 @@ class Tasks:
     def _activated(self, task: Task) -> Task:
         """A single run whose time has passed meanwhile runs now."""
         due = task.when.next(now := time.time(), self.zones.of(task.person))
-        return replace(task, state="active", failures=0, due=due or (now if task.when.kind == "once" else None))
+        return replace(
+            task, state="active", failures=0, due=due or (now if task.when.kind == "once" or task.is_met else None)
+        )
 
     def _check_order(self, task: Task) -> None:
         """Only within one chat and profile, since each hands its result to the next."""
         theirs = {each.id: each for each in self.listed(task.person)} | {task.id: task}
-        for number in task.when.after:
+        for number in (each for each in task.when.after if str(each) not in task.met):
             if not (before := theirs.get(number or -1)) or _place(before.work) != _place(task.work):
                 raise RefusedError(f"You have no task {number} that is still to run in this chat. /task lists them.")
         try:
@@ -145,6 +165,8 @@ def check_work(person: Person, work: Work) -> None:
         raise RefusedError("A guest chat gets one answer and no more. Ask me in private.")
     if not (work.text.strip() or work.script.strip()) or len(work.text + work.script) > LONGEST:
         raise RefusedError(f"Say what is to be done, in at most {LONGEST:,} characters.")
+    if re.search("[\ud800-\udfff]", work.text + work.script):
+        raise RefusedError("That holds half of a character, or bytes that are not UTF-8. Write it again.")
     if work.script and not person.tier.covers(Tier.WRITE_LOCAL):
         raise RefusedError(f"A command needs the tier WRITE_LOCAL, not {person.tier}. The admin can use /tier.")
 

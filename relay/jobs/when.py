@@ -30,7 +30,8 @@ class When:
         if self.at > now or self.kind != "every":
             return self.at if self.at > now else None
         steps = math.floor((now - self.at) / self.seconds)
-        return next(at for step in range(steps, steps + 3) if (at := later(self.at, step * self.seconds, zone)) > now)
+        clock = ZoneInfo("UTC") if self.seconds % DAY else zone
+        return next(at for step in range(steps, steps + 3) if (at := later(self.at, step * self.seconds, clock)) > now)
 
     def zone_or(self, theirs: ZoneInfo) -> ZoneInfo:
         return ZoneInfo(self.zone) if self.zone else theirs

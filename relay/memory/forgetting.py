@@ -1,8 +1,10 @@
 """`/forget`, and the parts of `/memory` that undo it. Nothing here erases: only `/clear` does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from relay.commands import Menu, Request
+from relay.identity import Chat, Person
 from relay.outbox.quoting import inline
 from sidecar.errors import RefusedError
 
@@ -19,6 +21,7 @@ REMOVED = ~LIVE & ((memories.c.kind != Kind.NOTE) | memories.c.superseded_by.is_
 @dataclass
 class Forgetting:
     desk: Desk
+    pause_tasks: Callable[[str, Person, Chat], int]
 
     async def forget(self, request: Request) -> str | Menu:
         match request.words:
@@ -66,11 +69,13 @@ class Forgetting:
     def _forget_source(self, request: Request, name: str) -> Menu:
         if request.person.room and not request.person.admin:
             raise RefusedError("In a group, only the admin can forget a whole source.")
-        if not (removed := self.desk.facts.forget_source(*self._reach(request), name)):
+        removed = self.desk.facts.forget_source(*self._reach(request), name)
+        if not ((paused := self.pause_tasks(name, request.person, request.chat)) or removed):
             raise RefusedError("Nothing in memory came from a source of that name. `/memory sources` lists them.")
         self.desk.core.audit.record("source forgotten", request.person.id, source=name, entries=len(removed))
         text = f"Forgot {len(removed)} from {inline(name)}. This conversation may still hold some of it: send /new."
-        return Menu(text, [[("Undo", "/memory restore last")]])
+        text += f" Its tasks ({paused}) are paused: see /task." * bool(paused)
+        return Menu(text, [[("Undo", "/memory restore last")]] * bool(removed))
 
     def _reach(self, request: Request) -> tuple[list[str], Condition]:
         return self.desk.scopes.of_every_profile(request.person), written_by(request.person)

@@ -45,9 +45,9 @@ class Memory:
         self._embedded: int | None = None  # the newest entry when the index last caught up
         self._embedded_at = self._heard_at = time.time()
 
-    def commands(self) -> list[Command]:
+    def commands(self, pause_tasks: Callable[[str, Person, Chat], int]) -> list[Command]:
         desk = Desk(self._core, self.store, self._scopes, self._facts, self._search)
-        return MemoryCommands(desk, Forgetting(desk), Household(desk)).commands()
+        return MemoryCommands(desk, Forgetting(desk, pause_tasks), Household(desk)).commands()
 
     def actions(self) -> list[Action[Any]]:
         return MemoryActions(self._core, self.store, self._scopes, self._facts, self._archive, self._search).actions()
