@@ -5,7 +5,8 @@ Hostile input: all of it. It shares the sandbox with whatever the model runs, so
 Never: has a link to the outside but its standard input and output.
 
 A stream from the relay carries one line, `[tool, arguments, terms]`, and gets one JSON object back. If the relay
-ends its half early, the tool is killed. A stream to the relay is one proxy connection.
+ends its half early, the tool is killed. `attach` keeps the stream: see `programs.py`. A stream to the relay is one
+proxy connection.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import files, packing, shelf, snapshots
+from . import changes, files, packing, programs, shelf, snapshots
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
 from .environment import AUTHORITY, MEMORY, PROXY_PORT, WORKSPACE
 from .processes import Processes, bash
@@ -29,6 +30,7 @@ TOOLS: dict[str, Callable[..., str]] = {
     "bash": bash,
     "snapshot": snapshots.snapshot,
     "restore": snapshots.restore,
+    "changes": changes.changes,
     "pack": packing.pack,
     "take_stock": shelf.take_stock,
     "shelve": shelf.shelve,
@@ -40,10 +42,7 @@ async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter
     """Under bubblewrap both are one socket; under Docker they are two pipes."""
     if stat.S_ISSOCK(os.fstat(0).st_mode):
         return await asyncio.open_unix_connection(sock=socket.socket(fileno=0), limit=LARGEST_FRAME)
-    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(LARGEST_FRAME)
-    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin.buffer)
-    transport, protocol = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, sys.stdout.buffer)
-    return reader, asyncio.StreamWriter(transport, protocol, None, loop)
+    return await programs.pipes(sys.stdin.buffer, sys.stdout.buffer)
 
 
 async def main() -> None:
@@ -62,13 +61,15 @@ async def main() -> None:
         with contextlib.suppress(OSError):  # a command may have filled the folder
             Path(MEMORY).write_text(terms["memory"], "utf-8")
         largest_file = await warden.admit(terms["megabytes"])
+        if name == "attach":
+            return await programs.attach(processes, stream, largest_file, **arguments)
         text, code = await processes.run(
             partial(TOOLS[name], **arguments), terms["output"], largest_file, stream.read()
         )
         text += await warden.report()
         empty = not others() and not any(Path("/tmp").iterdir())
         await stream.write(json.dumps({"text": text, "code": code, "empty": empty}, ensure_ascii=False).encode())
-        stream.end()
+        return stream.end()
 
     async def proxy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async with connections:

@@ -38,6 +38,11 @@ class Stream:
         self._ended = self._gone = False
         self._readable, self._writable = asyncio.Event(), asyncio.Event()
 
+    @property
+    def over(self) -> bool:
+        """Nothing more will come than is here already."""
+        return self._ended or self._gone
+
     async def read(self) -> bytes:
         """Some bytes, or none once the other end has said that there are no more."""
         while not (self._unread or self._ended):

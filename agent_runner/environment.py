@@ -5,6 +5,8 @@ import sys
 
 WORKSPACE, HOST_FOLDERS, PROXY_PORT = "/workspace", "/host", 8792
 SHELF, SHELF_PREFIX = "/skills", "shelf-"  # each workspace sees a second one there, read-only
+RUNTIMES = "/opt/runtimes"  # a folder of packages for each outside runtime that is installed
+JOBS, RUNTIME_STATE = ".jobs", ".runtimes"  # in the workspace
 MOST_TASKS, MOST_MEMORY = 512, 1 << 30
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
 AUTHORITY = "/dev/shm/relay-authority.pem"  # the gate ends TLS, and only sandboxes trust its certificates

@@ -11,7 +11,7 @@ from pathlib import Path
 from . import documents
 
 LARGEST_EDIT, LONGEST_LINE = 16 << 20, 2000
-SKIPPED = {".git", ".undo", ".venv", ".cache", ".local", ".npm", "node_modules", "__pycache__"}
+SKIPPED = {".git", ".undo", ".runtimes", ".venv", ".cache", ".local", ".npm", "node_modules", "__pycache__"}
 
 
 def read(path: str, offset: int, lines: int, limit: int) -> str:

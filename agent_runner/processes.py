@@ -17,9 +17,13 @@ RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT)  # we ignore the
 
 
 def bash(command: str) -> NoReturn:
+    execute(["bash", "-c", command], {}, "/bin/bash")
+
+
+def execute(command: list[str], variables: dict[str, str], program: str = "") -> NoReturn:
     for number in RESET_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-    os.execve("/bin/bash", ["bash", "-c", command], ENVIRONMENT | {TAG: str(os.getpid())})
+    os.execvpe(program or command[0], command, ENVIRONMENT | variables | {TAG: str(os.getpid())})
 
 
 class Output:

@@ -7,6 +7,8 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import aiohttp
+
 from sidecar import health
 from sidecar.errors import PlainError
 from sidecar.home import Home
@@ -48,6 +50,8 @@ from .people.roster import Roster
 from .policy.commands import PolicyCommands
 from .redaction.logs import redact_logs
 from .redaction.redactor import Redactor
+from .runtimes.commands import RuntimeCommands
+from .runtimes.runtimes import Runtimes
 from .sandbox.undo import Undo
 from .screening.observer import Observer
 from .screening.outage import Outage
@@ -79,6 +83,7 @@ async def main(home: Home) -> None:
         telegram = await stack.enter_async_context(Telegram(bot_token))
         models = await stack.enter_async_context(Models(home, database, settings))
         vault = await stack.enter_async_context(connect(home))
+        model_socket = await stack.enter_async_context(connect(home, "model"))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
         poller = Poller(telegram)
@@ -86,11 +91,11 @@ async def main(home: Home) -> None:
         core = Core(tasks, telegram, await poller.identify(), models, vault, redactor)
         if adopt(database, core.bot):
             core.audit.record("bot replaced", HOST, bot=core.bot["id"])
-        await Relay(core, secret).run(poller)
+        await Relay(core, model_socket, secret).run(poller)
 
 
 class Relay:
-    def __init__(self, core: Core, claim_secret: str) -> None:
+    def __init__(self, core: Core, model_socket: aiohttp.ClientSession, claim_secret: str) -> None:
         tasks, database, settings, outbox, audit = core.tasks, core.database, core.settings, core.outbox, core.audit
         self.core, self.inbox, self.codes = core, Inbox(database), Codes(database)
         self.observer, self.limits = Observer(core.models, settings), RateLimits(database, settings)
@@ -107,6 +112,8 @@ class Relay:
         )
         self.turns = Turns(core, self.inbox, Conversations(database, core.grants, settings), reception, loop)
 
+        self.runtimes = Runtimes(loop, self.undo, model_socket)
+        loop.outside = self.runtimes.engine_for
         self.jobs = Jobs(self.turns, self.undo)
         self.toolbox.add(self._actions())
         self.commands = self._commands()
@@ -156,17 +163,19 @@ class Relay:
             *self.memory.actions(),
             *self.skills.actions(),
             *self.jobs.actions(),
+            *self.runtimes.bridge.actions(),
         ]
 
     def _commands(self) -> list[Command]:
         core, turns = self.core, self.turns
         commands = [
-            *ConversationCommands(turns, self.undo).commands(),
+            *ConversationCommands(turns, self.undo, self.runtimes.erase).commands(),
             *Controls(core.switches, turns, self.jobs, self.toolbox, core.settings, core.audit).commands(),
             *self.memory.commands(self.jobs.tasks.pause_from),
             *CharacterCommands(core.character, turns.start_afresh).commands(),
             *self.skills.commands(),
             *self.jobs.commands(),
+            *RuntimeCommands(self.runtimes, turns, self.jobs.runner).commands(),
             *Curator(core, self.jobs, self.memory, self.skills).commands(),
             *approval_commands(core.cards, core.second_factor),
             *PolicyCommands(core.grants, core.marks, core.reasons, core.audit, core.sandboxes.stop_if_idle).commands(),

@@ -33,6 +33,7 @@ from .sandbox.bubblewrap import Bubblewrap
 from .sandbox.docker import Docker
 from .sandbox.occupancy import Occupancy
 from .sandbox.pool import Sandboxes
+from .sandbox.shelves import Shelves
 from .settings import Settings
 from .state.audit import Audit
 from .state.switches import Switches
@@ -73,5 +74,7 @@ class Core:
         self.services, self.known, occupancy = Services(catalogue), KnownUrls(database), Occupancy()
         self.way_out = WayOut(vault, self.services, self.known, self.permits, self.marks, models, audit)
         self.backend = Docker(self.home) if self.settings.sandbox == "docker" else Bubblewrap(self.home)
-        gate = Gate(self.way_out, occupancy, self.home.folder("relay"))
+        self.gate = gate = Gate(self.way_out, occupancy, self.home.folder("relay"))
         self.sandboxes = Sandboxes(tasks, self.backend, gate, occupancy, self.marks, self.settings)
+        self.shelves = Shelves(database, self.backend)
+        self.sandboxes.preparations.append(self.shelves.stock)

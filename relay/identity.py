@@ -1,8 +1,9 @@
 """Who is asking, and where."""
 
 import asyncio
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,7 @@ class Person:
     admin: bool = False
     listed: bool = True  # else they are here only because the chat is open to all
     room: str = ""  # the workspace of a group or guest chat, where nothing personal of theirs may come
+    annex: str = ""  # the MCP server or plugin whose own sandbox `room` is
 
     @property
     def workspace(self) -> str:
@@ -42,6 +44,7 @@ class Profile:
     description: str = ""
     prompt: str = ""
     model: str = ""
+    runtime: str = ""
     skills: frozenset[str] | None = None  # none means all
 
 
@@ -67,3 +70,16 @@ class Turn:
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)  # held while a card waits: a command's time stops
     denials: int = 0
     writable: frozenset[str] = frozenset()  # the host folders that were opened for this turn
+    resumed: bool = False  # after a restart
+    folder: str = ""  # where a runtime is to work
+    only_looks: bool = False  # its sandbox gets the workspace read-only, whatever the tier
+    origin: "Turn | None" = None  # for an annex's turn, the one that it works for
+
+    def in_annex(self, name: str) -> "Turn":
+        """The same turn, for other people's code. That has a sandbox of its own for each workspace that uses it.
+
+        Cards come to the same chat, but nothing personal is within its reach: no file, memory, grant or credential.
+        """
+        room = f"{name[:30]}-{hashlib.sha256(f'{name} {self.person.workspace}'.encode()).hexdigest()[:16]}"
+        person = replace(self.person, tier=Tier.WRITE_LOCAL, room=room, annex=name)
+        return replace(self, person=person, origin=self, memory="", words="", writable=frozenset(), only_looks=False)

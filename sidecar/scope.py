@@ -8,6 +8,7 @@ from .errors import RefusedError
 from .tiers import Tier
 
 ADMIN = "admin"  # whoever has claimed the bot, which may happen after the credential is added
+LOGIN = "login"  # the owner of a subscription's login: no person, so no request through the gate gets it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,15 +58,19 @@ class Toolbox:
     def take(self, turn: Turn, name: str) -> Action[Any]:
         if name not in self.by_name:
             raise RefusedError(f"There is no tool called {name}.")
-        if not _is_switched_on(turn, name):
+        if not self.is_switched_on(turn, name):
             raise RefusedError(f"The admin has switched {name} off for this user or chat, with /modules.")
         return self.by_name[name]
+
+    def is_switched_on(self, turn: Turn, name: str) -> bool:
+        audience, person = turn.switches.get(f"tool {name}", "all"), turn.person
+        return audience == "all" or (audience == "listed" and person.listed) or (audience == "admin" and person.admin)
 
     def _open_to(self, turn: Turn) -> list[Action[Any]]:
         return [
             each
             for name, each in self.by_name.items()
-            if turn.person.tier.covers(each.tier) and _is_switched_on(turn, name)
+            if turn.person.tier.covers(each.tier) and self.is_switched_on(turn, name)
         ]
 
     async def _find(self, turn: Turn, given: Find) -> Outcome:
@@ -80,15 +84,6 @@ class Toolbox:
             "\n".join(json.dumps(each.tool, ensure_ascii=False) for each in best[:MOST_FOUND])
             or f"No match. There are: {names}"
         )
-
-
-def _is_switched_on(turn: Turn, name: str) -> bool:
-    audience = turn.switches.get(f"tool {name}", "all")
-    return (
-        audience == "all"
-        or (audience == "listed" and turn.person.listed)
-        or (audience == "admin" and turn.person.admin)
-    )
 
 
 def _stems(text: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Commands that steer a conversation."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from relay.commands import Command, Request
@@ -17,6 +18,7 @@ UNDONE = "[The user has put the workspace back to before my last changes.]"
 class ConversationCommands:
     turns: Turns
     undo: Undo
+    erase_in_sandbox: Callable[[Turn], Awaitable[None]]
 
     def commands(self) -> list[Command]:
         stops = "Stop the work and all that it started."
@@ -37,13 +39,17 @@ class ConversationCommands:
         stopped = self.turns.start_afresh(request.chat, request.person)
         return "Stopped. " * bool(stopped) + "This is a new conversation. Your files and my memory are still here."
 
-    def _clear(self, request: Request) -> str:
-        if request.chat.is_group and not request.person.admin:
+    async def _clear(self, request: Request) -> str:
+        chat, person, core = request.chat, request.person, self.turns.core
+        if chat.is_group and not person.admin:
             raise RefusedError("Only the admin can erase a group's history. /new starts afresh.")
-        self.turns.stop(request.chat)
-        self.turns.conversations.erase(request.chat, request.person)
-        self.turns.reception.news.erase(request.chat)
-        self.turns.reception.memory.erase(request.chat, request.person)
+        with core.database.transaction():
+            self.turns.stop(chat)
+            self.turns.conversations.erase(chat, person)
+            self.turns.reception.news.erase(chat)
+            self.turns.reception.memory.erase(chat, person)
+        conversation = self.turns.conversations.current(chat, person)
+        await self.erase_in_sandbox(Turn(0, chat, person, conversation, request.sender, core.switches.of(chat.id)))
         return "This chat's stored history is erased. Your files, the facts in /memory and the audit log are not."
 
     async def _undo(self, request: Request) -> str:

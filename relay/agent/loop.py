@@ -38,11 +38,15 @@ class Audience(Protocol):
         """Called inside the transaction that stores the words, so each is heard exactly once."""
 
 
+Engine = Callable[[Turn, Transcript, Audience], Awaitable[None]]
+
+
 @dataclass
 class Loop:
     core: Core
     briefing: Briefing
     calls: Calls
+    outside: Callable[[Turn], Engine | None] = lambda turn: None  # a runtime that takes the turn in our place
 
     async def think(self, turn: Turn, messages: History, audience: Audience) -> Reply:
         system, tools = await self.briefing.system(turn), self.calls.toolbox.in_prompt(turn)
@@ -73,6 +77,9 @@ class Loop:
         steer: Callable[[Turn, Transcript], Awaitable[None]] | None = None,
     ) -> None:
         """`early` is a first reply that is under way. `steer` may add to the transcript between steps."""
+        if engine := self.outside(turn):
+            await engine(turn, transcript, audience)
+            return
         for step in itertools.count():
             reply = await self._next_reply(turn, transcript, audience, None if step else early)
             with self.core.database.transaction():

@@ -128,14 +128,16 @@ class Turns:
         transcript, early = self.conversations.transcript(turn.conversation), None
         try:
             if state == State.RUNNING:
+                turn.resumed = True
                 transcript.close_open_calls(UNKNOWN)
                 progress_messages.clear(self.core.outbox, turn.chat, turn.id)
             else:
                 transcript.close_abandoned_turn()
                 message = await self.reception.whole(turn, message) if state == State.QUEUED else message
-                await self.loop.shorten(turn, transcript)
+                if own_loop := not self.loop.outside(turn):
+                    await self.loop.shorten(turn, transcript)
                 opening = await self.reception.opening(turn, message)
-                if not message.attachments:
+                if own_loop and not message.attachments:
                     early = asyncio.create_task(
                         self.loop.think(turn, transcript.continued_by(opening.blocks), progress)
                     )

@@ -13,7 +13,7 @@ from sidecar.home import Home
 PROMPTS = ("SOUL.md", "STRATEGY.md", "SECURITY.md")
 LARGEST = 20_000
 PROFILE_NAME = re.compile(r"[\w-]{1,32}")
-PROFILE_FIELDS = ("name", "description", "model", "skills")
+PROFILE_FIELDS = ("name", "description", "model", "runtime", "skills")
 
 
 class Character:
@@ -73,4 +73,5 @@ def _profile(name: str, text: str) -> Profile:
     for key in fields.keys() - PROFILE_FIELDS:
         raise RefusedError(f"`{key}` is not one of its fields: {', '.join(PROFILE_FIELDS[1:])}.")
     skills = frozenset(re.findall(r"[\w-]+", str(fields["skills"]).lower())) if "skills" in fields else None
-    return Profile(name, str(fields.get("description", "")), body.strip(), str(fields.get("model", "")), skills)
+    description, model, runtime = (str(fields.get(each, "")) for each in ("description", "model", "runtime"))
+    return Profile(name, description, body.strip(), model, runtime.lower(), skills)

@@ -9,7 +9,7 @@ import contextlib
 import re
 import socket
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,12 +40,14 @@ CONNECT = re.compile(rb"CONNECT ([!-~]{1,260}) HTTP/1\.[01]\r\n")
 LONGEST_HEAD, MOST_HELD, MOST_SCANNED = 16 << 10, 512 << 20, 1 << 20
 NOT_PASSED_ON = frozenset({"content-length", "accept-encoding"})
 TLS_HANDSHAKE = b"\x16"
+OwnHost = Callable[[str, Outgoing, web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 class Gate:
     def __init__(self, way_out: WayOut, occupancy: Occupancy, spool: Path) -> None:
         self._way_out, self._occupancy, self._spool = way_out, occupancy, spool
         self._held: Counter[str] = Counter()  # bytes of request bodies, by workspace
+        self.own_hosts: dict[str, OwnHost] = {}  # answered by the relay itself, so nothing leaves
 
     def authority(self) -> str:
         return self._authority.certificate
@@ -73,6 +75,8 @@ class Gate:
             url = _destination(request, tunnel)
             await self._hold(workspace, request, body)
             outgoing = Outgoing(request.method, url, http.end_to_end(request.headers, NOT_PASSED_ON), body)
+            if own := self.own_hosts.get(url.raw_host or ""):
+                return await own(workspace, outgoing, request)
             way = await self._way_out.permit(turn := self._turn_in(workspace), workspace, outgoing)
             async with self._way_out.send(turn, workspace, outgoing, way) as reply:
                 chunks = self._read(turn, outgoing, way, reply)

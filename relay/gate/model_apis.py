@@ -16,6 +16,9 @@ BASES = {provider.host: provider.path for provider in PROVIDERS.values()}
 INFERENCE = ("/messages", "/messages/count_tokens", "/chat/completions", "/responses", "/embeddings")
 RUN_BY_THE_PROVIDER = {"mcp_servers", "container", "web_search_options", "search_parameters", "plugins", "prompt"}
 SOURCES = {"url", "image_url", "file_url", "document_url", "server_url"}
+RUN_BY_THE_CALLER = {("custom", None), ("function", None), ("namespace", None), ("tool_search", "client")}
+PROVIDERS_TOOLS = ("web_", "mcp", "code_execution", "code_interpreter", "file_search", "image_generation")
+CONTENT, SCHEMAS = ("messages", "input", "system", "tools"), ("input_schema", "parameters")
 BROWSING_MODELS = ("search", "research", ":online", "compound", "sonar")
 LARGEST, DOLLARS_A_TOKEN_IN, DOLLARS_A_REPLY = 16 << 20, 5e-6, 0.05
 
@@ -26,16 +29,24 @@ def is_model_api(url: URL) -> bool:
 
 def check(method: str, url: URL, body: Body) -> None:
     routes = INFERENCE if method == "POST" else ("/models",) if method == "GET" else ()
-    if url.raw_path not in [BASES[url.raw_host or ""] + route for route in routes] or body.size > LARGEST:
+    if url.raw_path not in [BASES[url.raw_host or ""] + route for route in routes]:
         raise RefusedError("From a sandbox, only a model API's inference routes pass. No setting opens the others.")
+    if method == "POST":
+        checked(body.start(LARGEST + 1))
+
+
+def checked(content: bytes) -> dict[str, Any]:
     try:
-        reaches_out = method == "POST" and _reaches_out(json.loads(body.start(LARGEST), object_pairs_hook=_no_twins))
+        if len(content) > LARGEST:
+            raise ValueError("too large")
+        reaches_out = _reaches_out(request := json.loads(content, object_pairs_hook=_no_twins))
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise RefusedError("A request to a model API must be one plain JSON object.") from error
+        raise RefusedError(f"A request to a model must be one JSON object of at most {LARGEST >> 20} MiB.") from error
     if reaches_out:
         raise RefusedError(
             "Tools that the provider runs, remote MCP servers and URL sources never pass from a sandbox."
         )
+    return dict(request)
 
 
 def dollars(body: Body) -> float:
@@ -47,21 +58,29 @@ def _reaches_out(request: dict[str, Any]) -> bool:
     return (
         not RUN_BY_THE_PROVIDER.isdisjoint(request)
         or any(word in str([request.get("model"), request.get("models")]).lower() for word in BROWSING_MODELS)
-        or any(tool.get("type", "custom") not in ("custom", "function") for tool in request.get("tools") or ())
-        or any(
-            not source.startswith("data:")
-            for source in _sources([request.get("messages"), request.get("input"), request.get("system")])
-        )
+        or any(map(_part_reaches_out, _parts({name: request.get(name) for name in CONTENT})))
     )
 
 
-def _sources(value: Any) -> Iterator[str]:
+def _part_reaches_out(part: dict[str, Any]) -> bool:
+    """Tools can be declared inside the conversation too."""
+    tools = part.get("tools") or ()
+    return (
+        any((tool.get("type", "custom"), tool.get("execution")) not in RUN_BY_THE_CALLER for tool in tools)
+        or str(part.get("type")).startswith(PROVIDERS_TOOLS)
+        or any(isinstance(part[name], str) and not part[name].startswith("data:") for name in SOURCES & part.keys())
+    )
+
+
+def _parts(value: Any) -> Iterator[dict[str, Any]]:
     if isinstance(value, list):
         for each in value:
-            yield from _sources(each)
+            yield from _parts(each)
     elif isinstance(value, dict) and value.get("type") != "tool_use":  # a call's own arguments are fetched by nobody
+        yield value
         for name, each in value.items():
-            yield from [each] if name in SOURCES and isinstance(each, str) else _sources(each)
+            if name not in SCHEMAS and isinstance(each, list | dict):
+                yield from _parts(each)
 
 
 def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -24,9 +24,9 @@ from .route import Outgoing, Route, route
 from .services import Services
 
 
-def connect(home: Home) -> aiohttp.ClientSession:
+def connect(home: Home, role: str = "proxy") -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.UnixConnector(str(home.socket("vault", "proxy")), limit=0),
+        connector=aiohttp.UnixConnector(str(home.socket("vault", role)), limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Content-Type", "User-Agent", "Accept"),
         auto_decompress=False,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from agent_runner.environment import JOBS
 from relay.agent import prompt
 from relay.agent.silence import MARKER
 from relay.agent.transcript import UNKNOWN
@@ -27,7 +28,7 @@ NOTE = (
     f"if there is nothing worth telling, say only {MARKER}.]"
 )
 ORIGINS = {"heartbeat": "a heartbeat: go through this checklist", "agent": "a job that was set earlier: do it now"}
-LOGS, LOG_TAIL = ".jobs", 3000
+LOG_TAIL = 3000
 
 
 @dataclass
@@ -99,9 +100,9 @@ class Attempt:
         self.turns.loop.calls.toolbox.take(self.turn, "bash")
         await self.undo.before_a_change(self.turn)
         self.runs.change(run, state=State.SCRIPT)
-        command, log = run.work.script, f"{LOGS}/{run.id}.log"
+        command, log = run.work.script, f"{JOBS}/{run.id}.log"
         if not run.task:
-            command = f"mkdir -p {LOGS}; find {LOGS} -type f -mtime +7 -delete; exec >{log} 2>&1\n{command}"
+            command = f"mkdir -p {JOBS}; find {JOBS} -type f -mtime +7 -delete; exec >{log} 2>&1\n{command}"
             self._card.tail = partial(self._tail, log)
         result = await self._core.sandboxes.call(self.turn, "bash", {"command": command}, seconds=60 * minutes)
         self._card.tail = None

@@ -22,6 +22,11 @@ class Work:
     marks: list[str] = field(default_factory=list)
     vouched: bool = False  # its person wrote or approved these very words, or nothing else had reached the model
     unscreened: bool = False  # it came by a command, which the observer does not see
+    # For `/codex`:
+    runtime: str = ""
+    model: str = ""
+    folder: str = ""
+    writes: bool = False
 
     @property
     def title(self) -> str:

@@ -57,6 +57,16 @@ class Models:
     def target(self, turn: Turn) -> Target:
         return self._choices.of(turn.chat, turn.profile.model)
 
+    def named(self, name: str) -> Target:
+        return self._choices.target(name)
+
+    def admit(self, person: Person, target: Target) -> None:
+        if not target.listing.is_free:
+            self._budget.check(person)
+
+    def spend(self, person: Person, turn: int | None, target: Target, tokens: Tokens) -> None:
+        self._budget.spend(person, turn, f"{target.provider}/{target.model}", tokens, target.listing.dollars(tokens))
+
     @contextlib.contextmanager
     def paying(self, turn: Turn, what: str, dollars: float) -> Iterator[None]:
         """For a cost that is known beforehand. Raises `CapError` if it does not fit; what fails costs nothing."""
@@ -70,7 +80,7 @@ class Models:
         call, chosen = Call(system, messages, tools, conversation=turn.conversation), self.target(turn)
 
         async def attempt(target: Target, retries: int) -> Reply:
-            self._check(turn.person, target)
+            self.admit(turn.person, target)
             begun: list[Reply] = []
 
             def keep(reply: Reply) -> None:
@@ -133,14 +143,10 @@ class Models:
         return [self._choices.target(each) for each in (name, *self.settings.fallback_models)]
 
     async def _ask(self, person: Person, turn: int | None, target: Target, call: Call, retries: int) -> str:
-        self._check(person, target)
+        self.admit(person, target)
         reply = await self._client.whole(target, call, retries)
         self._count(person, turn, target, call, reply)
         return reply.text
-
-    def _check(self, person: Person, target: Target) -> None:
-        if not target.listing.is_free:
-            self._budget.check(person)
 
     def _count(self, person: Person, turn: int | None, target: Target, call: Call, reply: Reply) -> None:
         tokens = reply.tokens
@@ -148,7 +154,7 @@ class Models:
             tokens = Tokens(call.estimate(), output=len(reply.text + str(reply.calls)) // CHARACTERS_A_TOKEN)
         elif not reply.stop_reason:
             tokens = replace(tokens, output=max(tokens.output, len(reply.text) // CHARACTERS_A_TOKEN))
-        self._budget.spend(person, turn, f"{target.provider}/{target.model}", tokens, target.listing.dollars(tokens))
+        self.spend(person, turn, target, tokens)
 
     def _note_stand_in(self, chat: Chat, chosen: Target, answered: Target) -> None:
         if answered is chosen:

@@ -56,6 +56,9 @@ class Reply:
     def calls(self) -> list[Block]:
         return [block for block in self.blocks if block["type"] == "tool_use"]
 
+    def grow(self, text: str) -> None:
+        self._pieces.append(text)
+
     def take(self, event: Json) -> None:
         match event:
             case {"type": "message_start", "message": {"usage": dict(usage)}}:

@@ -34,4 +34,5 @@ class Access:
         return person
 
     def still_holds(self, turn: Turn) -> bool:
+        turn = turn.origin or turn
         return self.person(turn.sender, turn.chat, commanding=not turn.id) == turn.person

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import agent_runner
 from agent_runner.channel import LARGEST_FRAME
-from agent_runner.environment import HOST_FOLDERS, SHELF, SHELF_PREFIX, WORKSPACE
+from agent_runner.environment import HOST_FOLDERS, RUNTIMES, SHELF, SHELF_PREFIX, WORKSPACE
 from sidecar import host, rpc
 from sidecar.errors import SetupError
 from sidecar.home import Home
@@ -52,6 +52,8 @@ class Bubblewrap:
         command = [*self._confined, bind, str(folder), WORKSPACE]
         if not workspace.startswith(SHELF_PREFIX):
             command += ["--ro-bind", str(self._home.folder("workspaces", SHELF_PREFIX + workspace)), SHELF]
+        if (runtimes := self._home.root / "runtimes").is_dir():
+            command += ["--ro-bind", str(runtimes.resolve()), RUNTIMES]
         for each in host.read(self._home).folders_of(workspace) if tier == Tier.FULL_ACCESS else ():
             host.refuse_if_private(path := Path(each.path).resolve(), own_paths(self._home))
             bind = "--bind-try" if each.name in writable and not each.read_only else "--ro-bind-try"

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -19,6 +19,7 @@ from sidecar.host import Folder
 from sidecar.tiers import Tier
 
 from .occupancy import Occupancy
+from .program import Program
 from .sandbox import Link, Result, Sandbox, Terms
 
 EMPTY_SECONDS = 3  # how long to keep a sandbox that holds nothing, where a new one takes no time to start
@@ -57,6 +58,10 @@ class Running:
     long_calls: int = 0
     used_at: float = 0
 
+    @property
+    def workspace(self) -> str:
+        return self.shape.person.workspace
+
 
 class Sandboxes:
     def __init__(
@@ -83,9 +88,9 @@ class Sandboxes:
             cut_short = True
             raise
         finally:
-            if self._occupancy.leave(turn) and (running := self._running.get(workspace)):
+            if self._occupancy.leave(turn) and (running := self._running.get(_key(turn))):
                 running.used_at = time.monotonic()
-                if running.shape.writable & turn.writable or (cut_short and self.is_idle(workspace)):
+                if turn.only_looks or running.shape.writable & turn.writable or (cut_short and self.is_idle(workspace)):
                     running.sandbox.stop()
 
     async def folders(self, person: Person) -> tuple[Folder, ...]:
@@ -103,23 +108,30 @@ class Sandboxes:
         seconds: float = 0,
     ) -> Result:
         """`seconds` is for a background job, which may take longer than a command."""
-        workspace, settings = turn.person.workspace, self._settings
+        async with self.visit(turn, tier, long=bool(seconds)) as sandbox:
+            return await sandbox.call(tool, arguments, turn, self._terms(turn, seconds, output))
+
+    async def start(self, turn: Turn, name: str, command: list[str], variables: dict[str, str]) -> Program:
+        """It lives until it is closed or its sandbox stops. Talk to it only during a `visit`."""
+        async with self.visit(turn) as sandbox:
+            return await sandbox.attach(name, command, variables, self._terms(turn))
+
+    @contextlib.asynccontextmanager
+    async def visit(self, turn: Turn, tier: Tier | None = None, long: bool = False) -> AsyncIterator[Sandbox]:
+        """Opens the gate to this turn until it leaves `lent_to`. Marks go in now, and come back at the end."""
+        workspace, tier = turn.person.workspace, Tier.READ_ONLY if turn.only_looks else tier or turn.person.tier
         for prepare in self.preparations:
             await prepare(turn)
-        running = await self._obtain(
-            Shape(turn.person, tier or turn.person.tier, await self.folders(turn.person), turn.writable), turn
-        )
+        running = await self._obtain(Shape(turn.person, tier, await self.folders(turn.person), turn.writable), turn)
         self._occupancy.enter(turn)
         self._marks.carry(conversation_of(turn), workspace)
         for folder in running.shape.folders:  # anything may lie there, and we cannot tell what a command reads
             self._marks.add(workspace, f"the host folder {folder.name}")
-        limits = seconds or settings.command_timeout_seconds, output or settings.command_output_bytes
-        terms = Terms(*limits, settings.workspace_megabytes, self._gate.authority(), turn.memory)
-        running.calls, running.long_calls = running.calls + 1, running.long_calls + bool(seconds)
+        running.calls, running.long_calls = running.calls + 1, running.long_calls + long
         try:
-            return await running.sandbox.call(tool, arguments, turn, terms)
+            yield running.sandbox
         finally:
-            running.calls, running.long_calls = running.calls - 1, running.long_calls - bool(seconds)
+            running.calls, running.long_calls = running.calls - 1, running.long_calls - long
             self._marks.carry(workspace, conversation_of(turn))
 
     async def store(self, turn: Turn, path: str, encoded: str, preview: int) -> str:
@@ -142,19 +154,23 @@ class Sandboxes:
 
     def tidy(self, still_holds: Callable[[Turn], bool]) -> None:
         """Stops those that are idle, and those whose person was banned or moved to another tier."""
-        for workspace, running in self._running.items():
+        for running in self._running.values():
             patience = self._settings.sandbox_idle_seconds
             if running.sandbox.empty and self._backend.starts_at_once:
                 patience = min(patience, EMPTY_SECONDS)
-            if (self.is_idle(workspace) and time.monotonic() - running.used_at > patience) or not still_holds(
-                running.turn
-            ):
+            idle = self.is_idle(running.workspace) and time.monotonic() - running.used_at > patience
+            if idle or not still_holds(running.turn):
                 running.sandbox.stop()
 
+    def _terms(self, turn: Turn, seconds: float = 0, output: int = 0) -> Terms:
+        settings = self._settings
+        limits = seconds or settings.command_timeout_seconds, output or settings.command_output_bytes
+        return Terms(*limits, settings.workspace_megabytes, self._gate.authority(), turn.memory)
+
     async def _obtain(self, shape: Shape, turn: Turn) -> Running:
-        workspace = shape.person.workspace
+        key = _key(turn)
         while True:
-            if running := self._running.get(workspace):
+            if running := self._running.get(key):
                 if running.shape == shape and not running.sandbox.stopping:
                     return running
                 if running.long_calls and not running.sandbox.stopping:
@@ -162,20 +178,25 @@ class Sandboxes:
                 if not running.calls:
                     running.sandbox.stop()
             elif len(self._running) < self._settings.max_sandboxes:
-                self._running[workspace] = Running(shape, turn)
-                self._tasks.create_task(self._keep(workspace))
+                self._running[key] = Running(shape, turn)
+                self._tasks.create_task(self._keep(key))
                 continue
-            elif idle := [each for name, each in self._running.items() if self.is_idle(name)]:
+            elif idle := [each for each in self._running.values() if self.is_idle(each.workspace)]:
                 min(idle, key=lambda each: each.used_at).sandbox.stop()
             await asyncio.sleep(0.02)
 
-    async def _keep(self, workspace: str) -> None:
-        running = self._running[workspace]
+    async def _keep(self, key: str) -> None:
+        workspace = (running := self._running[key]).workspace
         try:
             link = self._backend.start(workspace, running.shape.tier, running.shape.writable)
             await running.sandbox.live(link, partial(self._gate.serve, workspace))
         finally:
-            del self._running[workspace]
+            del self._running[key]
 
     def is_idle(self, workspace: str) -> bool:
         return not self._occupancy.turn_in(workspace)
+
+
+def _key(turn: Turn) -> str:
+    """A job that only looks gets a second sandbox on the same files, so that the chat can go on writing."""
+    return f"{turn.person.workspace} {turn.id}" if turn.only_looks else turn.person.workspace

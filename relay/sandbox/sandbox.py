@@ -16,6 +16,8 @@ from relay.identity import Turn
 from sidecar.errors import PlainError, UnreachableError
 from sidecar.rpc import Streams
 
+from .program import Program
+
 log = logging.getLogger(__name__)
 
 Link = AbstractAsyncContextManager[Streams]
@@ -69,17 +71,34 @@ class Sandbox:
             self._stopping.set()
 
     async def call(self, tool: str, arguments: dict[str, Any], turn: Turn, terms: Terms) -> Result:
-        await self._settled.wait()
-        if not self._channel or self.stopping:
-            raise UnreachableError(self._failure)
         try:
-            with contextlib.closing(self._channel.open()) as stream:
+            with contextlib.closing(await self._open()) as stream:
                 result = await self._in_time(stream, json.dumps([tool, arguments, vars(terms)]), turn, terms)
         except (ConnectionError, TimeoutError, ProtocolError, ValidationError) as error:
             self.stop("The call ran out of time." if isinstance(error, TimeoutError) else "")
             raise UnreachableError(self._failure) from error
         self.empty = result.empty
         return result
+
+    async def attach(self, name: str, command: list[str], variables: dict[str, str], terms: Terms) -> Program:
+        self.empty, request = False, ["attach", {"command": command, "variables": variables}, vars(terms)]
+        with contextlib.ExitStack() as unless_it_starts:
+            try:
+                unless_it_starts.callback((stream := await self._open()).close)
+                await stream.write(f"{json.dumps(request)}\n".encode())
+                async with asyncio.timeout(terms.seconds):
+                    program = Program(name, stream, await stream.read())
+            except (ConnectionError, TimeoutError) as error:
+                self.stop()
+                raise UnreachableError(self._failure) from error
+            unless_it_starts.pop_all()
+        return program
+
+    async def _open(self) -> Stream:
+        await self._settled.wait()
+        if not self._channel or self.stopping:
+            raise UnreachableError(self._failure)
+        return self._channel.open()
 
     async def _in_time(self, stream: Stream, request: str, turn: Turn, terms: Terms) -> Result:
         exchange, seconds = asyncio.create_task(_exchange(stream, request, terms.output)), terms.seconds

@@ -7,7 +7,6 @@ from relay.actions.table import Action
 from relay.commands import Command
 from relay.core import Core
 from relay.identity import Person, Turn
-from relay.sandbox.shelves import Shelves
 
 from .actions import SkillActions
 from .commands import SkillCommands
@@ -19,11 +18,9 @@ from .store import Kept, Store
 class Skills:
     def __init__(self, core: Core) -> None:
         self._library = library = Library(Store(core.database, core.audit), core.character.folder / "skills")
-        self.shelves = Shelves(core.database, core.backend)
-        self.shelves.suppliers.append(library.parcels)
-        core.sandboxes.preparations.append(self.shelves.stock)
-        self._commands = SkillCommands(library, self.shelves, core.outbox)
-        self._actions = SkillActions(core, library, self.shelves)
+        core.shelves.suppliers.append(lambda person: {} if person.annex else library.parcels(person))
+        self._commands = SkillCommands(library, core.shelves, core.outbox)
+        self._actions = SkillActions(core, library, core.shelves)
 
     def commands(self) -> list[Command]:
         return self._commands.commands()
