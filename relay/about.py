@@ -25,7 +25,7 @@ TOPICS = {
     "chat": "Write to me as you would to a person. I work in a sandbox with a folder of your own.",
     "memory": "I remember what we have said, across /new. Tell me what to keep, or to forget.",
     "tasks": "Ask in plain words, such as “remind me on Friday at 9 to call Ann”, or use these.",
-    "skills": "A skill is a folder of instructions that I read when a task needs them.",
+    "skills": "A skill is instructions that I read when a task needs them. Plugins and MCP servers add tools.",
     "security": (
         "I never see your keys: add them on the host with `relayctl vault add HOST`. "
         "Before I change or send anything with one, a card asks you."

@@ -41,6 +41,7 @@ from .inbox.intake import Intake
 from .inbox.router import Router
 from .inbox.store import Inbox
 from .jobs.jobs import Jobs
+from .mcp.servers import McpServers
 from .memory.memory import Memory
 from .model.models import Models
 from .people.administration import Administration
@@ -114,6 +115,7 @@ class Relay:
 
         self.runtimes = Runtimes(loop, self.undo, model_socket)
         loop.outside = self.runtimes.engine_for
+        self.mcp = McpServers(core, self.toolbox)
         self.jobs = Jobs(self.turns, self.undo)
         self.toolbox.add(self._actions())
         self.commands = self._commands()
@@ -135,6 +137,7 @@ class Relay:
             _keep_menus(core.telegram, core.roster, self.commands),
             _check_key(core.models),
             self.memory.run(),
+            self.mcp.run(),
             self.jobs.listen(),
         ):
             core.tasks.create_task(duty)
@@ -174,6 +177,7 @@ class Relay:
             *self.memory.commands(self.jobs.tasks.pause_from),
             *CharacterCommands(core.character, turns.start_afresh).commands(),
             *self.skills.commands(),
+            *self.mcp.commands(),
             *self.jobs.commands(),
             *RuntimeCommands(self.runtimes, turns, self.jobs.runner).commands(),
             *Curator(core, self.jobs, self.memory, self.skills).commands(),

@@ -11,7 +11,7 @@ async def test_each_kind_of_suggestion_waits_for_its_own_persons_tap(relay):
         make_due(relay, failing)
         await eventually(lambda count=count: len(states(relay, failing)) == count)
     make_due(relay, costly := await add(relay, user, "every 1 day", "think hard"))
-    await eventually(lambda: states(relay, costly))
+    await relay.hears(user, "Noted")
     relay.query(f"UPDATE spending SET dollars = 1.5 WHERE job = {costly}")
     grant = f"{user}, '', NULL, 'POST', 'reach', 'https://example.org', '/', {int(time.time() // 86_400) - 40}"
     relay.query(f"INSERT INTO grants VALUES (NULL, {grant})")

@@ -21,6 +21,12 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Foreign(Parameters):
+    """Of a tool that someone else declared by a JSON Schema. Its own code checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 Given = TypeVar("Given", bound=Parameters)
 
 
@@ -45,9 +51,13 @@ class Action(Generic[Given]):
     theirs: bool = True  # else it is the admin's to approve
     guard: Callable[[str], str] = lambda target: ""  # a reason to ask first, outside the policy
     precheck: Callable[[Turn, Given], Awaitable[None]] | None = None  # refuses what would fail, before any card
+    schema: dict[str, Any] | None = None  # for `Foreign` parameters
+    offered: Callable[[Turn], bool] = lambda turn: True  # else that turn cannot tell that it exists
 
     @cached_property
     def tool(self) -> dict[str, Any]:
+        if self.schema:
+            return {"name": self.name, "description": self.description, "input_schema": self.schema}
         schema = self.parameters.model_json_schema()
         schema.pop("description", None)
         for part in (schema, *schema.get("properties", {}).values()):
@@ -55,11 +65,11 @@ class Action(Generic[Given]):
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
     def target(self, arguments: dict[str, Any]) -> str:
-        return str(arguments.get(next(iter(self.parameters.model_fields), ""), ""))
+        return next((str(arguments.get(name, "")) for name in self.parameters.model_fields), "")
 
     def deed(self, given: Given, repeated: bool) -> Deed:
         arguments = given.model_dump(mode="json")
-        target, rest = self.target(arguments), dict(list(arguments.items())[1:])
+        target, rest = self.target(arguments), dict(list(arguments.items())[bool(self.parameters.model_fields) :])
         harmless_twice = self.repeatable or self.effect == Effect.READ
         return Deed(
             self.name,

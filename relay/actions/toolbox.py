@@ -50,13 +50,18 @@ class Toolbox:
     def add(self, actions: Iterable[Action[Any]]) -> None:
         self.by_name |= {each.name: each for each in actions}
 
+    def replace(self, prefix: str, actions: Iterable[Action[Any]]) -> None:
+        """For tools that come and go. They all have this prefix, and no other has."""
+        self.by_name = {name: each for name, each in self.by_name.items() if not name.startswith(prefix)}
+        self.add(actions)
+
     def in_prompt(self, turn: Turn) -> list[dict[str, Any]]:
         if turn.switches.get("rag") == "off":
             return [each.tool for each in self._open_to(turn) if each.name != "find_tools"]
         return [*(each.tool for each in self._open_to(turn) if each.core), USE_TOOL]
 
     def take(self, turn: Turn, name: str) -> Action[Any]:
-        if name not in self.by_name:
+        if name not in self.by_name or not self.by_name[name].offered(turn):
             raise RefusedError(f"There is no tool called {name}.")
         if not self.is_switched_on(turn, name):
             raise RefusedError(f"The admin has switched {name} off for this user or chat, with /modules.")
@@ -70,7 +75,7 @@ class Toolbox:
         return [
             each
             for name, each in self.by_name.items()
-            if turn.person.tier.covers(each.tier) and self.is_switched_on(turn, name)
+            if turn.person.tier.covers(each.tier) and each.offered(turn) and self.is_switched_on(turn, name)
         ]
 
     async def _find(self, turn: Turn, given: Find) -> Outcome:

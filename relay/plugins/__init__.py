@@ -1,0 +1,1 @@
+"""Plugins: other people's Python, each in a sandbox of its own."""
