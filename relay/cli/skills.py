@@ -1,5 +1,6 @@
 """`relayctl skills`. The running relay sees a change at its next turn."""
 
+import os
 import re
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def list_() -> None:
     """List every skill, and how it stands."""
     library = _library()
     if not (described := library.describe(library.store.all())):
-        print("There are no skills yet. See `relayctl skills import --help`.")
+        _print("There are no skills yet. See `relayctl skills import --help`.")
     for each, standing, fault in described:
         about = each.description[:100] + "…" * (len(each.description) > 100)
         _print(f"{each.name} ({standing}): {f'NOT IN USE. {fault}' if fault else about}")
@@ -82,7 +83,7 @@ def promote(reference: Reference, scope: Scope = EVERYONE) -> None:
         raise RefusedError("Nothing was promoted: that takes the hash of what you have read.")
     library = _library()
     library.store.promote(skill := _find(library, scope, reference), scope, HOST)
-    print(f"{skill.name} is now in use for {scope}.")
+    _print(f"{skill.name} is now in use for {scope}.")
 
 
 @skills.command()
@@ -90,7 +91,7 @@ def remove(reference: Reference, scope: Scope = EVERYONE) -> None:
     """Remove a stored skill. If it has a draft, that goes first."""
     library = _library()
     library.store.remove(skill := _find(library, scope, reference), HOST)
-    print(f"Removed {'the draft of ' * (skill.state == DRAFT)}{skill.name}.")
+    _print(f"Removed {'the draft of ' * (skill.state == DRAFT)}{skill.name}.")
 
 
 def _library() -> Library:
@@ -107,7 +108,9 @@ def _cloned(source: str) -> packing.Files:
     with tempfile.TemporaryDirectory() as clone:
         if subprocess.run(["git", "clone", "--quiet", "--depth", "1", "--", url, clone]).returncode:
             raise ValueError("git could not clone it. Give the repository's URL, then # and the skill's folder.")
-        return packing.gather(Path(clone, folder.strip("/")))
+        if not (path := Path(os.path.realpath(Path(clone, folder.strip("/"))))).is_relative_to(Path(clone).resolve()):
+            raise ValueError(f"{folder} leads out of the repository. Name a folder in it.")
+        return packing.gather(path)
 
 
 def _draft(scope: str, files: packing.Files) -> None:
@@ -115,17 +118,18 @@ def _draft(scope: str, files: packing.Files) -> None:
         raise RefusedError("A workspace is called user-ID, social-ID or group-ID.")
     _report(skill := _library().draft(scope, bundle := Bundle.of(files), HOST), bundle)
     if skill.state != DRAFT:
-        print(f"Nothing has changed: it is {skill.state} with these very files.")
+        _print(f"Nothing has changed: it is {skill.state} with these very files.")
 
 
 def _report(skill: Skill, bundle: Bundle) -> None:
     _print(render(review.report(bundle, findings_in(bundle))).text)
     if isinstance(skill, Kept) and skill.state == DRAFT:
         where = f" --workspace {skill.scope}" * (skill.scope != EVERYONE)
-        print(f"\nIt is a draft. To read it: relayctl skills scan {skill.name}{where}")
-        print(f"To use it: relayctl skills promote {skill.hash}{where}")
+        _print(f"\nIt is a draft. To read it: relayctl skills scan {skill.name}{where}")
+        _print(f"To use it: relayctl skills promote {skill.hash}{where}")
 
 
 def _print(text: str) -> None:
-    """A skill must not be able to send the terminal a control sequence."""
-    print(visible(Redactor().redact(text)))
+    """A skill must not be able to send the terminal a control sequence. It is UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(f"{visible(Redactor().redact(text))}\n".encode())
+    sys.stdout.buffer.flush()

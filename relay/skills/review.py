@@ -2,7 +2,7 @@
 
 from relay.outbox.quoting import inline, visible
 
-from .bundle import HASH_DIGITS, Bundle
+from .bundle import HASH_DIGITS, LONGEST_DESCRIPTION, Bundle
 from .scan import Finding, is_text
 
 NO_BOUNDARY = "A scan knows only common tricks, so read the skill: the agent will follow it as it follows you."
@@ -13,7 +13,7 @@ def report(bundle: Bundle, findings: list[Finding], most_findings: int | None = 
     count = len(bundle.files)
     size = sum(len(content) for content, _ in bundle.files.values())
     lines = [
-        f"`{bundle.head.name}`: {inline(bundle.head.description, 500)}",
+        f"`{bundle.head.name}`: {inline(bundle.head.description, LONGEST_DESCRIPTION)}",
         f"{count} file{'s' * (count > 1)}, {size:,} bytes, SHA-256 `{bundle.digest[:HASH_DIGITS]}`",
         "",
         f"❗ Findings: {len(findings)}" if findings else "The scan found nothing.",
