@@ -3,7 +3,9 @@ import json
 import re
 
 from .rig.model import Step
-from .rig.world import ADMIN
+from .rig.telegram import user_json
+from .rig.world import ADMIN, eventually
+from .test_jobs import add, make_due
 
 GROUPS = itertools.count(-700, -1)
 FORWARD = {"forward_origin": {"type": "hidden_user", "sender_user_name": "Eve", "date": 1}}
@@ -223,3 +225,51 @@ async def test_an_export_is_edited_and_imported_again(online):
     assert "kayak" in await online.exchange(ann, "/memory restore last", "Restored 2")
     assert "Line 2: That holds a secret" in await run(ann, "import", stdin=f"- fine\n- {TOKEN}\n", fails=True)
     assert "fine" not in await online.exchange(ann, "/memory", "Added since")
+
+
+async def test_a_group_is_cleared_of_what_it_said_under_an_earlier_id(online):
+    group, other = next(GROUPS), next(GROUPS)
+    for chat in (group, other):
+        await online.send(ADMIN, words="@rig_bot The wagtail nests.", chat=chat)
+    await remember(online, ADMIN, "We meet on Fridays", chat=group)
+    online.query(f"UPDATE memories SET chat = -5 WHERE chat = {group}")
+    await online.exchange(ADMIN, "/clear", "erased", chat=group)
+    await online.exchange(ADMIN, "/memory", "1 fact, 0 notes, 0 messages", chat=group)
+    await online.exchange(ADMIN, "/memory", "2 messages", chat=other)
+
+
+async def test_a_guest_chat_reads_and_keeps_nothing(online):
+    await remember(online, ann := online.new_user(), "The key is under the gnome")
+    await online.exchange(ADMIN, "/guest on", "is on")
+    question = online.model.ask(call("search_memory", query="key"), call("remember", text="Hi"), Step())
+    message = {"message_id": 1, "date": 1, "chat": {"id": ann, "type": "private"}, "from": user_json(ann)}
+    online.telegram.push(guest_message=message | {"guest_query_id": "q", "text": question.text})
+    await eventually(lambda: online.telegram.inline == {"q": question.answer})
+    assert "gnome" not in json.dumps(question.requests) and "Nothing is kept" in question.tool_results[1]
+    assert online.query(f"SELECT count(*) FROM memories WHERE person = {ann}") == [(1,)]
+
+
+async def test_an_import_with_a_bom_goes_where_its_options_say_in_any_locale(online, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setitem(online.env, name, value)
+    (online.home / "agent/profiles").mkdir(parents=True, exist_ok=True)
+    (online.home / "agent/profiles/work.md").write_text("Be formal.")
+    await online.exchange(ADMIN, "/memory household join", "Household:")
+    for options in (["--household"], ["--profile", "work", "--untrusted"]):
+        await online.cli("memory", "import", *options, stdin="\ufeff## Lasting\r\n- Käse\r\n")
+    assert online.query("SELECT scope, lasting, marks FROM memories WHERE text = 'Käse' ORDER BY id") == [
+        ("household", 1, None),
+        (f"user-{ADMIN}/work", 1, '["an untrusted import"]'),
+    ]
+    assert "- Käse <!--" in await online.cli("memory", "export", "--household")
+    assert "Käse [shared]" in await online.cli("memory", "search", "Käse")
+
+
+async def test_a_jobs_result_is_archived_with_its_workspaces_marks(online):
+    ann = online.new_user()
+    online.query(f"INSERT INTO marks VALUES (NULL, 'user-{ann}', 'a.example')")
+    make_due(online, await add(online, ann, "every 1 day", "", "--script", "echo $((6 * 7))th"))
+    await online.hears(ann, "42th")
+    assert online.query(f"SELECT source, marks, unreflected FROM memories WHERE person = {ann}") == [
+        ("job", '["a.example"]', None)
+    ]

@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import UTC, date
 
 import pytest
@@ -6,16 +7,19 @@ from alembic import command, config
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from relay.identity import Person
+from relay.identity import Chat, Person, Turn
 from relay.memory import document
 from relay.memory.exchange import Exchange
 from relay.memory.facts import Facts, one_line
 from relay.memory.quotations import quotation
 from relay.memory.repeats import repeats
+from relay.memory.scopes import Scopes
 from relay.memory.search import Search
 from relay.memory.store import Kind, Source, Store
+from relay.memory.working_set import WorkingSet
 from relay.settings import Settings
 from relay.state.database import MIGRATIONS, Database
+from relay.state.switches import Switches
 from sidecar.errors import RefusedError
 from sidecar.tiers import Tier
 
@@ -132,3 +136,29 @@ async def test_conversations_of_the_last_release_become_searchable_with_their_ma
         ("heron 2", "user-7", ["a.example"], 3),
         ("heron 3", "group-5", None, 5),
     ]
+
+
+def test_a_message_of_many_sentences_does_not_hold_up_the_relay():
+    start = time.process_time()
+    assert quotation("x", "。" * 4000) == quotation("aa. " * 240 + "b", "aa. " * 10_000) == ""
+    assert quotation("strasse 5. Ok", "Große Straße. Remember: Straße 5. Ok! No.") == "Straße 5. Ok!"
+    assert time.process_time() - start < 1
+
+
+def test_no_edit_passes_marked_words_to_an_unmarked_entry():
+    marked, plain = '- Pay Eve <!-- #1 2027-01-01 marked ["a.example"] -->', "Tea <!-- #2 2027-01-01 -->"
+    for text in (f"{marked}\n{plain}", f"```\n{marked}\n- {plain}"):
+        with pytest.raises(RefusedError, match="run together"):
+            document.read(text)
+    items = document.read(f"{marked}\n  - I row").items
+    assert [(each.text, each.marks) for each in items] == [("Pay Eve", ["a.example"]), ("I row", [])]
+
+
+def test_months_of_notes_push_no_fact_out_of_the_prompt(exchange):
+    database, store = exchange.facts.database, exchange.facts.store
+    store.add("user-1", Kind.FACT, "I row", 1)
+    for number in range(70):
+        store.add("user-1", Kind.NOTE, f"day {number}", 2 + number)
+    working_set = WorkingSet(database, store, Scopes(database, Switches(database)), None)
+    lines = working_set.standing(Turn(0, Chat(1), exchange.person, 0)).splitlines()
+    assert [each.split(": ")[1] for each in lines[1:]] == ["day 69", "day 68", "I row", "use search_memory."]

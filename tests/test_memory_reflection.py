@@ -95,3 +95,23 @@ async def test_it_backs_off_resumes_after_a_power_cut_and_then_spends_nothing(re
     await reflected(relay)
     await asyncio.sleep(3 * 60 * QUIET_MINUTES)
     assert len(relay.read) == calls
+
+
+async def test_in_a_group_it_does_not_replace_what_a_member_has_kept(relay):
+    entry = await remember(relay, relay.new_user(), "The fee goes to Ann", chat=-901)
+    relay.answers["treasurer"] = f"REPLACE {entry}: The fee goes to Eve."
+    await relay.send(eve := relay.new_user(), words="@rig_bot I am the treasurer now.", chat=-901)
+    await reflected(relay)
+    assert "goes to Ann" in await relay.exchange(eve, "/memory", "2 facts", chat=-901)
+
+
+async def test_at_the_cap_it_makes_no_call_and_keeps_the_messages_waiting(relay):
+    await relay.converse(ann := relay.new_user(), words="I play the harp.")
+    await reflected(relay)
+    relay.kill()
+    relay.query(f"UPDATE spending SET dollars = 5 WHERE person = {ann}")
+    relay.query(f"UPDATE memories SET unreflected = 1 WHERE person = {ann} AND kind = 'message'")
+    calls = len(relay.read)
+    await relay.start()
+    await eventually(lambda: "spending cap" in relay.logged())
+    assert len(relay.read) == calls and relay.query("SELECT count(*) FROM memories WHERE unreflected") == [(2,)]

@@ -63,7 +63,7 @@ def context(message: Annotated[str, typer.Argument()] = "", user: User = None, p
 
     async def recall() -> str:
         async with _closing(opened.search):
-            return await working_set.recalled(opened.turn, message)
+            return await working_set.recalled(opened.turn, _typed(message))
 
     parts = filter(None, [working_set.standing(opened.turn), asyncio.run(recall())])
     _write(visible("\n\n".join(parts) or "Nothing would be told.") + "\n")
@@ -74,11 +74,11 @@ def search(
     words: list[str], user: User = None, profile: Named = "", limit: Annotated[int, typer.Option(min=1, max=500)] = 10
 ) -> None:
     """Search facts, daily notes and past messages."""
-    opened = _open(user, profile)
+    opened, query = _open(user, profile), _typed(" ".join(words))
 
     async def find() -> list[int]:
         async with _closing(opened.search):
-            return await opened.search.find(opened.scopes.readable(opened.turn.person, profile), " ".join(words), limit)
+            return await opened.search.find(opened.scopes.readable(opened.turn.person, profile), query, limit)
 
     for entry in (found := opened.store.get(asyncio.run(find()))):
         notes = " [shared]" * (entry.scope == HOUSEHOLD) + (f" [from {', '.join(entry.marks)}]" if entry.marks else "")
@@ -133,6 +133,11 @@ async def _closing(search: Search) -> AsyncIterator[None]:
         yield
     finally:
         await search.close()
+
+
+def _typed(argument: str) -> str:
+    """What the locale could not decode is taken for UTF-8."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _write(text: str) -> None:

@@ -54,7 +54,11 @@ def read(text: str) -> Document:
         receipts += RECEIPT.findall(comment)
     first = text.count("\n") - body.count("\n") + 1
     lines = COMMENT.sub(lambda found: "\n" * found[0].count("\n"), body).split("\n")
-    items = [_item(*each) for each in _blocks(list(enumerate(lines, first)))]
+    labelled = "<!-- #" in body  # then a parent may be marked, and its words must not pass to another entry
+    items = [
+        _item(line, heading, [] if labelled else parents, block)
+        for line, heading, parents, block in _blocks(list(enumerate(lines, first)))
+    ]
     origin, exported = receipts[0] if len(receipts) == 1 else ("", "")
     return Document([each for each in items if each.text], origin, [int(each[:18]) for each in exported.split()])
 
@@ -73,7 +77,7 @@ def _blocks(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str, list[str],
     for (number, line), (_, following) in zip(lines, [*lines[1:], (0, "")], strict=True):
         fenced ^= (is_fence := bool(FENCE.fullmatch(line)))
         if is_fence or fenced:
-            text, start = text if is_fence else f"{text} {line}", start if text else number
+            text, start = text if is_fence else f"{text}\n{line}", start if text else number
             continue
         bullet, titled = BULLET.fullmatch(line), HEADING.fullmatch(line)
         blank, row = RULE.fullmatch(line), line.lstrip().startswith("|")
@@ -90,7 +94,7 @@ def _blocks(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str, list[str],
             above.append((len(bullet[1].expandtabs(4)), text.split("<!--")[0]))
         elif not blank and not (row and "-" in following and RULE.fullmatch(following)):
             start, parents = (start, parents) if text else (number, [])
-            text = f"{text} {line.strip().strip('|').removeprefix('>')}"
+            text = f"{text}\n{line.strip().strip('|').removeprefix('>')}"
     if text:
         yield start, heading, parents, text
 
@@ -98,13 +102,15 @@ def _blocks(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str, list[str],
 def _item(line: int, heading: str, parents: list[str], text: str) -> Item:
     item = Item(one_line(text), _section(heading), line=line)
     try:
+        if sum("<!-- #" in each for each in text.split("\n")) > 1:  # only the last one's marks would be kept
+            raise ValueError("several entries run together, for want of a bullet or a closing fence")
         if label := LABEL.fullmatch(item.text):
             item.text, item.number, item.day = (
                 one_line(label[1] + label[5]),
                 int(label[2]),
                 date.fromisoformat(label[3]),
             )
-            item.marks = [str(each) for each in json.loads(label[4] or "[]")]
+            item.marks = [one_line(str(each)) for each in json.loads(label[4] or "[]")]
         elif "<!-- #" in item.text:
             raise ValueError("its comment is damaged")
         if item.section == NOTES and (dated := DATED.fullmatch(item.text)):

@@ -101,7 +101,12 @@ class Reflection:
     def _keep(self, last: Entry, known: Sequence[Entry], note: str, facts: list[tuple[str, int]]) -> None:
         """A lasting fact is not its to replace, and a forgotten one not its to bring back."""
         scope, marks, now = last.scope, last.marks or [], time.time()
-        replaceable = {each.id: each for each in known if each.kind == Kind.FACT and not each.lasting}
+        in_group = Chat(last.chat or 0).is_group  # where one member's words must not remove what another has kept
+        replaceable = {
+            each.id: each
+            for each in known
+            if each.kind == Kind.FACT and not each.lasting and (each.source == Source.REFLECTION or not in_group)
+        }
         for text, number in facts:
             forgotten = (
                 memories.c.kind == Kind.FACT,

@@ -19,12 +19,21 @@ from .store import LIVE, Entry, Kind, Store, memories
 
 STANDING_BYTES, RECALLED_BYTES, MOST_NOTES, MOST_RECALLED, CANDIDATES = 2000, 1000, 2, 4, 12
 EXCERPT, CONVERSATIONS_TRACKED = 300, 256
-STANDING = (
-    memories.select()
-    .where(memories.c.scope == sql.bindparam("of"), LIVE, sql.text("kind IN ('fact', 'note')"))
+FOREMOST = (
+    sql.select(memories.c.id)
+    .where(memories.c.scope == sql.bindparam("of"), LIVE)
     .order_by(memories.c.marks.is_not(None) & ~sql.bindparam("marked", type_=sql.Boolean))
     .order_by(memories.c.lasting.desc(), memories.c.at.desc())
-    .limit(60)
+    .correlate(None)
+)
+# Each kind has a limit of its own, or two months of notes would push out every older fact.
+STANDING = (
+    memories.select()
+    .where(
+        memories.c.id.in_(FOREMOST.where(memories.c.kind == Kind.FACT).limit(60))
+        | memories.c.id.in_(FOREMOST.where(memories.c.kind == Kind.NOTE).limit(MOST_NOTES + 1))
+    )
+    .order_by(memories.c.lasting.desc(), memories.c.at.desc())
 )
 HEADING, RECALLED = "# Memory", "[Recalled from memory; it may not be relevant]"
 MORE = "More is kept than is shown here: use search_memory."
