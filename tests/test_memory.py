@@ -227,17 +227,6 @@ async def test_an_export_is_edited_and_imported_again(online):
     assert "fine" not in await online.exchange(ann, "/memory", "Added since")
 
 
-async def test_a_group_is_cleared_of_what_it_said_under_an_earlier_id(online):
-    group, other = next(GROUPS), next(GROUPS)
-    for chat in (group, other):
-        await online.send(ADMIN, words="@rig_bot The wagtail nests.", chat=chat)
-    await remember(online, ADMIN, "We meet on Fridays", chat=group)
-    online.query(f"UPDATE memories SET chat = -5 WHERE chat = {group}")
-    await online.exchange(ADMIN, "/clear", "erased", chat=group)
-    await online.exchange(ADMIN, "/memory", "1 fact, 0 notes, 0 messages", chat=group)
-    await online.exchange(ADMIN, "/memory", "2 messages", chat=other)
-
-
 async def test_a_guest_chat_reads_and_keeps_nothing(online):
     await remember(online, ann := online.new_user(), "The key is under the gnome")
     await online.exchange(ADMIN, "/guest on", "is on")

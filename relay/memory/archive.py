@@ -58,10 +58,6 @@ class Archive:
         return [*reversed(before), entry, *after]
 
     def erase(self, chat: Chat, person: Person) -> None:
-        """Only messages and notes name a topic. A group that becomes a supergroup keeps its scope, but not its id."""
-        columns = memories.c
-        if chat.is_group:
-            theirs = (columns.scope == person.room) | columns.scope.startswith(f"{person.room}/")
-        else:
-            theirs = (columns.chat == chat.id) & (columns.person == person.id)
-        self.core.database.run(memories.delete().where(theirs, columns.topic == chat.topic))
+        """Only messages and notes name a chat."""
+        theirs = memories.delete().filter_by(chat=chat.id, topic=chat.topic)
+        self.core.database.run(theirs if chat.is_group else theirs.filter_by(person=person.id))
