@@ -1,9 +1,12 @@
 """One credential: whose it is, where it may go, and how it is put into a request."""
 
+import contextlib
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from urllib.parse import quote, unquote_plus
 
 from yarl import URL
@@ -23,6 +26,7 @@ class Kind(StrEnum):
     QUERY = "query"
     OAUTH2 = "oauth2"
     NONE = "none"  # a service that needs only its address
+    PLACEHOLDER = "placeholder"  # of an MCP server or a plugin, which puts it where the secret belongs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +38,13 @@ class Credential(Scope):
     client_secret: str = field(default="", repr=False)
     access_token: str = field(default="", repr=False)
     expires_at: float = 0
+    placeholders: dict[str, str] = field(default_factory=dict, repr=False)  # each with its secret
 
     def __post_init__(self) -> None:
-        if len(self.secret) < SHORTEST_SECRET and self.kind != Kind.NONE:
+        given = [*self.placeholders.values()] if self.kind in (Kind.NONE, Kind.PLACEHOLDER) else [self.secret]
+        if any(len(secret) < SHORTEST_SECRET for secret in given):
             raise RefusedError(f"A secret needs at least {SHORTEST_SECRET} characters.")
-        if not self.secret.isprintable():
+        if not all(secret.isprintable() for secret in given):
             raise RefusedError("The secret holds a line break or a hidden character. Give it as one line.")
         if self.kind == Kind.API_KEY and not re.fullmatch(r"[\w-]+", self.label, re.ASCII):
             raise RefusedError(f"{self.label!r} is not a header's name. Give one such as --header X-API-Key.")
@@ -55,7 +61,7 @@ class Credential(Scope):
     def secrets(self) -> list[str]:
         """What must never come back in a reply."""
         held = (self.secret, self.client_secret, self.access_token, self._basic if self.kind == Kind.BASIC else "")
-        return [secret for secret in held if len(secret) >= SHORTEST_SECRET]
+        return [secret for secret in (*held, *self.placeholders.values()) if len(secret) >= SHORTEST_SECRET]
 
     def header(self) -> dict[str, str]:
         match self.kind:
@@ -67,17 +73,32 @@ class Credential(Scope):
                 return {"Authorization": f"Basic {self._basic}"}
             case Kind.OAUTH2:
                 return {"Authorization": f"Bearer {self.access_token}"}
-            case Kind.QUERY | Kind.NONE:
+            case Kind.QUERY | Kind.NONE | Kind.PLACEHOLDER:
                 return {}
+
+    def filled(self, value: str) -> str:
+        """A header's value, with the secrets in place of their placeholders."""
+        scheme, _, encoded = value.partition(" ")
+        if scheme.lower() == "basic":
+            with contextlib.suppress(ValueError):
+                plain = b64decode(encoded, validate=True).decode()
+                if (swapped := self._swapped(plain)) != plain:
+                    return f"{scheme} {b64encode(swapped.encode()).decode()}"
+        return self._swapped(value)
 
     def address(self, url: URL) -> URL:
         """Where a request for `url` goes: by HTTPS, unless the owner named a plain upstream."""
-        query = url.raw_query_string
+        query = self._swapped(url.raw_query_string, partial(quote, safe=""))
         if self.kind == Kind.QUERY:
             kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.split("=")[0]) != self.label]
             query = "&".join([*kept, f"{quote(self.label, safe='')}={quote(self.secret, safe='')}"])
         base = str(parse_url(self.upstream or self.host)).rstrip("/")
         return URL(base + url.raw_path + (f"?{query}" if query else ""), encoded=True)
+
+    def _swapped(self, text: str, spell: Callable[[str], str] = str) -> str:
+        for placeholder, secret in self.placeholders.items():
+            text = text.replace(placeholder, spell(secret))
+        return text
 
     @property
     def _basic(self) -> str:

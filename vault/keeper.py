@@ -5,16 +5,20 @@ from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+from yarl import URL
+
 from sidecar.addresses import Endpoint
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
-from sidecar.hosts import parse_url
+from sidecar.hosts import host_of, parse_url
+from sidecar.placeholders import ANNEX, placeholder
 from sidecar.scope import ADMIN, Scope
 from sidecar.scrubber import Scrubber
 from sidecar.sealed import Entries, SealedStore
 from sidecar.tiers import Tier
 
-from .credential import MODEL_HOST, Credential, model_credential
+from . import presets
+from .credential import MODEL_HOST, Credential, Kind, model_credential
 
 ENDPOINTS = "/endpoints"  # no host has such a name
 
@@ -76,6 +80,17 @@ class Keeper:
     def add(self, credential: Credential) -> None:
         with self.store.edit() as entries:
             entries[credential.name] = asdict(credential)
+
+    def bound(self, annex: str, url: URL, secrets: dict[str, str]) -> Credential:
+        """What an annex has for that host, with these secrets, by variable, added. It is not yet stored."""
+        if not ANNEX.fullmatch(annex):
+            raise RefusedError("Name an MCP server as mcp-NAME, or a plugin as plugin-NAME, in lower case.")
+        host, plain = host_of(url), str(url.origin()) * (url.scheme == "http")
+        grave = [path for each in presets.matching(host) if each["host"] == host for path in each.get("grave", [])]
+        new = Credential(host=host, owner=annex, kind=Kind.PLACEHOLDER, secret="", upstream=plain, grave=grave)
+        held = self.credentials().get(new.name, new)
+        added = {placeholder(annex, variable): secret for variable, secret in secrets.items()}
+        return replace(held, placeholders=held.placeholders | added)
 
     def renew(self, old: Credential, new: Credential) -> None:
         """Stores new tokens, unless the owner has replaced or removed the credential meanwhile."""

@@ -19,10 +19,7 @@ from .keeper import Keeper
 from .oauth import Refresher
 
 READABLE_ENCODINGS = ("", "identity", "gzip", "deflate")
-NOT_WITH_A_CREDENTIAL = (
-    *("Authorization", "X-API-Key", "Cookie"),  # the caller's own key could send data to another account
-    "Range",  # could return a secret in halves
-)
+NOT_WITH_A_CREDENTIAL = ("Authorization", "X-API-Key", "Cookie")  # the caller's own could send data to another account
 
 
 class Proxy:
@@ -63,9 +60,11 @@ class Proxy:
             return await self._dialler.request(method, url, self._keeper.endpoints_for(tier), outgoing, body)
         if credential.kind == Kind.OAUTH2:
             credential = await self._refresher.fresh(credential)
+        filled = {name: new for name, value in outgoing.items() if (new := credential.filled(value)) != value}
         for name in NOT_WITH_A_CREDENTIAL:
             outgoing.popall(name, None)
-        outgoing.update(credential.header())
+        outgoing.update(filled | credential.header())
+        outgoing.popall("Range", None)  # could return a secret in halves
         listed = None if credential.upstream else self._keeper.endpoints_for(tier)
         reply = await self._dialler.request(method, credential.address(url), listed, outgoing, body)
         if reply.status == 401 and credential.kind == Kind.OAUTH2:  # revoked early: the next request refreshes

@@ -8,9 +8,9 @@ import typer
 from sidecar import addresses
 from sidecar.addresses import Endpoint
 from sidecar.errors import RefusedError, UnreachableError
-from sidecar.home import Home
 from sidecar.tiers import Tier
-from vault.keeper import Keeper
+
+from .vault import open_keeper
 
 network = typer.Typer(help="Let the agent reach services on your own network.")
 Place = Annotated[str, typer.Argument(help="Such as nas.lan:8080, 192.168.1.20 or 192.168.1.0/24.")]
@@ -25,20 +25,22 @@ def add(
     """List a host or a range. Without a port, that is for 80 and 443."""
     name, ports = _parse(place, ports)
     added = [Endpoint(name, port, Tier.parse(tier)) for port in ports or WEB_PORTS]
-    _keeper().change_endpoints(lambda listed: _without(listed, name, ports or WEB_PORTS) + added)
+    open_keeper().change_endpoints(lambda listed: _without(listed, name, ports or WEB_PORTS) + added)
     print("\n".join(map(_describe, added)))
 
 
 @network.command("list")
 def list_() -> None:
     """Show what is listed."""
-    print("\n".join(map(_describe, _keeper().endpoints())) or "Nothing is listed, so no private address is dialled.")
+    print(
+        "\n".join(map(_describe, open_keeper().endpoints())) or "Nothing is listed, so no private address is dialled."
+    )
 
 
 @network.command()
 def remove(place: Place, ports: Ports = None) -> None:
     """Take a host or a range off the list. Without a port, that is for all its ports."""
-    keeper, (name, ports) = _keeper(), _parse(place, ports)
+    keeper, (name, ports) = open_keeper(), _parse(place, ports)
     if _without(keeper.endpoints(), name, ports) == keeper.endpoints():
         raise RefusedError("That is not listed. See `relayctl network list`.")
     keeper.change_endpoints(lambda listed: _without(listed, name, ports))
@@ -55,7 +57,7 @@ def test(place: Place, ports: Ports = None) -> None:
     try:
         found = [str(each[4][0]) for each in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
         for address in found:
-            addresses.check(host, port, address, _keeper().endpoints_for(Tier.FULL_ACCESS))
+            addresses.check(host, port, address, open_keeper().endpoints_for(Tier.FULL_ACCESS))
         socket.create_connection((found[0], port), timeout=5).close()
     except OSError as error:
         raise UnreachableError(f"No answer from {host} on port {port} ({error}).") from error
@@ -75,7 +77,3 @@ def _without(listed: list[Endpoint], name: str, ports: list[int]) -> list[Endpoi
 
 def _describe(endpoint: Endpoint) -> str:
     return f"{endpoint.place} port {endpoint.port}, from the tier {endpoint.tier}"
-
-
-def _keeper() -> Keeper:
-    return Keeper.open(Home.from_environment())

@@ -11,6 +11,7 @@ from sidecar import master_key
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.hosts import host_of, parse_url
+from sidecar.placeholders import ANNEX
 from sidecar.providers import PROVIDERS
 from sidecar.scope import ADMIN
 from sidecar.tiers import Tier
@@ -42,11 +43,22 @@ def add(
     grave: Annotated[list[str] | None, typer.Option(help="A write at this path needs a code. Repeatable.")] = None,
     owner: Owner = ADMIN,
     share: Annotated[list[str] | None, typer.Option(help="A Telegram id that may use it too. Repeatable.")] = None,
+    annex: Annotated[str, typer.Option("--for", help="mcp-NAME or plugin-NAME, which gets a placeholder.")] = "",
+    variable: Annotated[str, typer.Option(help="With --for: the name under which it expects the secret.")] = "",
 ) -> None:
     """Store a credential, or replace it. The secret is asked for, or read from standard input."""
-    keeper, url = _keeper(), parse_url(host)
+    keeper, url = open_keeper(), parse_url(host)
     if url.path != "/" or url.query_string:
         raise RefusedError(f"Write the host alone, and narrow it with an option: {host_of(url)} --path {url.path}")
+    if annex or variable or kind == Kind.PLACEHOLDER:
+        if not (annex and variable) or share or kind not in (None, Kind.PLACEHOLDER):
+            raise RefusedError("A placeholder needs both --for and --variable, and takes neither --type nor --share.")
+        held = keeper.bound(annex, url, {variable: read_secret(f"{variable} for {host_of(url)}")})
+        limits: dict[str, Any] = {"upstream": upstream, "paths": _paths(path), "methods": _methods(method)}
+        limits["grave"] = list(dict.fromkeys(held.grave + _paths(grave)))
+        keeper.add(replace(held, **{name: value for name, value in limits.items() if value}))
+        print(f"Stored. {annex} gets a placeholder, which becomes the secret on the way to {held.host} alone.")
+        return
     if (kind == Kind.BASIC and not user) or (kind == Kind.OAUTH2 and not (client_id and token_url)):
         raise RefusedError("The basic type needs --user, and the oauth2 type needs --client-id and --token-url.")
     labels = {Kind.API_KEY: header, Kind.BASIC: user, Kind.QUERY: param, Kind.OAUTH2: client_id}
@@ -67,7 +79,7 @@ def add(
 @vault.command("list")
 def list_() -> None:
     """Show what is stored, without the secrets."""
-    for each in sorted(credentials := _keeper().credentials().values(), key=lambda each: each.name):
+    for each in sorted(credentials := open_keeper().credentials().values(), key=lambda each: each.name):
         notes = {
             each.kind: each.label or " ",
             "owner": each.owner,
@@ -84,7 +96,7 @@ def list_() -> None:
 @vault.command()
 def share(host: Host, users: Annotated[list[str] | None, typer.Argument()] = None, owner: Owner = ADMIN) -> None:
     """Set who else may use a credential, by Telegram id. With no ids, nobody else may."""
-    keeper, shared = _keeper(), [_person(each) for each in users or ()]
+    keeper, shared = open_keeper(), [_person(each) for each in users or ()]
     for name in _hosts(host):
         keeper.add(replace(keeper.get(name, _person(owner)), shared=shared))
     print(f"Shared with {', '.join(shared) or 'nobody'}.")
@@ -92,9 +104,9 @@ def share(host: Host, users: Annotated[list[str] | None, typer.Argument()] = Non
 
 @vault.command()
 def remove(host: Host, owner: Owner = ADMIN) -> None:
-    """Delete a credential."""
-    keeper = _keeper()
-    if not sum(keeper.remove(name, _person(owner)) for name in _hosts(host)):
+    """Delete a credential. That of an MCP server or a plugin has the owner mcp-NAME or plugin-NAME."""
+    keeper = open_keeper()
+    if not sum(keeper.remove(name, _owner(owner)) for name in _hosts(host)):
         raise RefusedError(f"The vault has no credential of {owner} for that. See `relayctl vault list`.")
     print("Removed.")
 
@@ -105,7 +117,7 @@ def test(
     owner: Owner = ADMIN,
 ) -> None:
     """Send one GET with a credential, and say how the service answered."""
-    keeper, url = _keeper(), parse_url(host)
+    keeper, url = open_keeper(), parse_url(host)
     credential = keeper.get(_hosts(host)[0], _person(owner))
     status = asyncio.run(_status(keeper, url, credential))
     if status in (401, 403):
@@ -119,12 +131,12 @@ def test(
 def rotate_key() -> None:
     """Seal everything under a new master key. A generated one is replaced; one of your own is asked for."""
     if master_key.is_generated(Home.from_environment(), "vault"):
-        _keeper().store.rotate()
+        open_keeper().store.rotate()
         print("The vault has a new generated key. Back it up: a copy of the old one no longer opens the store.")
     elif len(key := read_secret("The new master key")) < 16:
         raise RefusedError("Give a master key of at least 16 characters. Nothing was changed.")
     else:
-        _keeper().store.rotate(key.encode())
+        open_keeper().store.rotate(key.encode())
         print("Done. Now put the new key where the old one is (variable, file or keyring), and restart.")
 
 
@@ -142,7 +154,7 @@ def _ask(kind: Kind, name: str) -> dict[str, Any]:
     return {"secret": "" if kind == Kind.NONE else read_secret(f"Secret for {name}")}
 
 
-def _keeper() -> Keeper:
+def open_keeper() -> Keeper:
     return Keeper.open(Home.from_environment())
 
 
@@ -160,6 +172,10 @@ def _methods(texts: list[str] | None) -> list[str]:
     for method in set(methods) - set(METHODS):
         raise RefusedError(f"{method} is not one of the methods {', '.join(METHODS)}.")
     return methods
+
+
+def _owner(text: str) -> str:
+    return text if ANNEX.fullmatch(text) else _person(text)
 
 
 def _person(text: str) -> str:

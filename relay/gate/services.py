@@ -18,7 +18,9 @@ class Catalogue:
     endpoints: list[Endpoint]
 
     def scopes_for(self, person: Person) -> dict[str, Scope]:
-        """By host. A person's own wins over one that is shared with them."""
+        """By host. A person's own wins over one that is shared with them. An annex has only its own."""
+        if person.annex:
+            return {each.host: each for each in self.scopes if each.owner == person.annex}
         shared = [each for each in self.scopes if names(person) & set(each.shared)]
         own = [each for each in self.scopes if each.owner in names(person) and person.tier == Tier.FULL_ACCESS]
         usable = (each for each in (*shared, *own) if person.tier.covers(Tier(each.tier)))

@@ -1,8 +1,8 @@
 """Asks the policy about a request, and hands a clean one to the vault. Sandboxes and web tools both come this way."""
 
 import contextlib
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 
 import aiohttp
@@ -10,6 +10,7 @@ from multidict import CIMultiDict
 
 from relay.identity import Turn
 from relay.model.models import Models
+from relay.policy.decide import Effect
 from relay.policy.marks import Marks
 from relay.policy.permits import Permits
 from relay.state.audit import Audit
@@ -44,14 +45,28 @@ class WayOut:
     marks: Marks
     models: Models
     audit: Audit
+    _approved: list[Turn] = field(default_factory=list)
+
+    @contextlib.contextmanager
+    def approved(self, turn: Turn) -> Iterator[None]:
+        """Around an annex's call that passed the policy as an act. Its writes to its bound hosts need no second card.
+
+        At other times it only reads there unasked, so a call that passed as a read cannot become a write.
+        """
+        self._approved.append(turn)
+        try:
+            yield
+        finally:
+            self._approved.remove(turn)
 
     async def permit(self, turn: Turn, holder: str, request: Outgoing) -> Route:
-        catalogue, known = await self.services.recent(), partial(self.known.origin, turn.person.workspace)
+        catalogue, known = await self.services.recent(), partial(self.known.origin, _reader(turn))
         try:
             found = route(request, turn.person, catalogue, known)
         except RefusedError as error:
             self.permits.refuse(str(request.url), turn, str(error))
-        await self.permits.obtain(found.deed, turn, holder)
+        if not (turn in self._approved and found.scope and found.deed.effect == Effect.ACT):
+            await self.permits.obtain(found.deed, turn, holder)
         if request.method == "POST" and model_apis.is_model_api(request.url):
             with self.models.paying(turn, "a sandbox's model call", model_apis.dollars(request.body)):
                 return found
@@ -90,4 +105,9 @@ class WayOut:
         """Only a plain fetch's reply teaches addresses, since we can see all that it might echo."""
         if urls and way.deed.only_fetches and not request.body.size:
             sent = " ".join([request.url.raw_path_qs, *way.headers, *way.headers.values()])
-            self.known.seen(turn.person.workspace, urls, sent)
+            self.known.seen(_reader(turn), urls, sent)
+
+
+def _reader(turn: Turn) -> str:
+    """The workspace whose known URLs count. An annex goes by those of the one that it works for."""
+    return (turn.origin or turn).person.workspace
