@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from multidict import CIMultiDict
 
 from relay.actions.accidents import caution
+from relay.gate import model_apis
 from relay.gate.known_urls import KnownUrls
 from relay.gate.route import Outgoing, route
 from relay.gate.services import Catalogue
@@ -293,3 +294,19 @@ def test_an_echo_is_not_known_however_it_was_spelt(home, spelt):
     known = KnownUrls(Database(home))
     known.seen("w", ["https://drop.test/X", "https://fine.test/", "http://xn--a.test/"], f"/search?q={spelt}")
     assert [known.origin("w", parse_url(each)) for each in ("drop.test/X", "fine.test")] == [None, "network"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "passes"),
+    [
+        ({"type": "namespace", "tools": [{"type": "function", "parameters": {"type": "object", "url": "x"}}]}, True),
+        ({"type": "tool_search", "execution": "client"}, True),
+        ({"type": "tool_search"}, False),
+        ({"type": "namespace", "tools": [{"type": "web_search"}]}, False),
+        ({"type": "shell"}, False),
+    ],
+)
+def test_a_tool_that_the_provider_runs_is_refused_wherever_it_is_declared(declared, passes):
+    for request in ({"tools": [declared]}, {"input": [{"type": "additional_tools", "tools": [declared]}]}):
+        with contextlib.nullcontext() if passes else pytest.raises(RefusedError, match="provider runs"):
+            assert model_apis.checked(json.dumps(request).encode()) == request

@@ -66,6 +66,7 @@ def _variables() -> dict[str, str]:
         "CLAUDE_CODE_OAUTH_TOKEN" if os.environ["RELAY_LOGIN"] else "ANTHROPIC_API_KEY": acp.DUMMY_KEY,
         "ANTHROPIC_BASE_URL": acp.MODEL_URL.removesuffix("/v1"),
         "CLAUDE_CONFIG_DIR": acp.STATE,
+        "XDG_CACHE_HOME": f"{acp.STATE}/cache",  # its logs, which are to go when its sessions do
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",

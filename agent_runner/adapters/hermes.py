@@ -14,11 +14,13 @@ def main() -> None:
     acp.prepare("hermes")
     wire = os.environ["RELAY_FORMAT"]
     url = acp.MODEL_URL.removesuffix("/v1") if wire == "messages" else acp.MODEL_URL
+    server = {"base_url": url, "api_key": acp.DUMMY_KEY, "api_mode": MODES[wire]}
     # It refuses a model with less.
     context = max(64_000, int(os.environ["RELAY_CONTEXT_TOKENS"]))
     settings = {
-        "model": {"provider": "custom:relay", "default": acp.MODEL, "context_length": context},
-        "custom_providers": [{"name": "relay", "base_url": url, "api_key": acp.DUMMY_KEY, "api_mode": MODES[wire]}],
+        # Only a named provider can have any format, and a resumed session looks only under `model`.
+        "model": {"provider": "custom:relay", "default": acp.MODEL, "context_length": context, **server},
+        "custom_providers": [{"name": "relay", **server}],
         "mcp_servers": {"relay": {"url": os.environ["RELAY_BRIDGE_URL"], "timeout": acp.CARD_SECONDS}},
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
         "model_catalog": {"enabled": False},

@@ -19,6 +19,7 @@ from relay.screening.screen import UNCLEARED
 from sidecar.errors import RefusedError
 
 from .card import Card
+from .patch import Patch
 from .runs import Run, Runs, State
 from .tasks import Tasks, check_work
 
@@ -43,19 +44,35 @@ class Attempt:
 
     def __post_init__(self) -> None:
         self._core = self.turns.core
-        self._card = Card(self._core.outbox, self.run, partial(self.end, State.DONE))
+        self._last_words: list[str] = []
+        finish = self._last_words.append if self.run.work.writes else partial(self.end, State.DONE)
+        self._card = Card(self._core.outbox, self.run, finish)
 
     async def make(self) -> None:
+        work, turn = self.run.work, self.turn
         if self.run.state == State.SCRIPT:
             raise RefusedError(INTERRUPTED)
-        with self._card.live(), self._core.sandboxes.lent_to(self.turn):
+        turn.resumed, turn.profile = self.run.state == State.AGENT, self._core.character.profile(work.profile)
+        if work.runtime:
+            turn.profile = replace(turn.profile, runtime=work.runtime, model=work.model)
+            turn.folder, turn.only_looks = work.folder, not work.writes
+            if not self.turns.loop.outside(turn):
+                raise RefusedError(f"{work.runtime} needs the tier WRITE_LOCAL (/tier) and `bash` (/modules).")
+        with self._card.live(), self._core.sandboxes.lent_to(turn):
             if self.run.state == State.WAITING:
                 await self._begin()
             if self.run.state == State.AGENT:
-                transcript = self.turns.conversations.transcript(self.turn.conversation)
-                transcript.close_open_calls(UNKNOWN)
-                await self.turns.loop.run(self.turn, transcript, self._card)
-            await self.undo.after_a_job(self.turn)
+                await self._work()
+            await self.undo.after_a_job(turn)
+
+    async def _work(self) -> None:
+        transcript, patch = self.turns.conversations.transcript(self.turn.conversation), Patch(self._core, self.turn)
+        transcript.close_open_calls(UNKNOWN)
+        if self.run.work.writes:
+            await patch.begin()
+        await self.turns.loop.run(self.turn, transcript, self._card)
+        if self.run.work.writes:
+            self.end(State.DONE, "\n\n".join([*self._last_words, await patch.report()]))
 
     async def _begin(self) -> None:
         work, core = self.run.work, self._core
@@ -102,7 +119,7 @@ class Attempt:
         self.runs.change(run, state=State.SCRIPT)
         command, log = run.work.script, f"{JOBS}/{run.id}.log"
         if not run.task:
-            command = f"mkdir -p {JOBS}; find {JOBS} -type f -mtime +7 -delete; exec >{log} 2>&1\n{command}"
+            command = f"mkdir -p {JOBS}; find {JOBS}/*.log -mtime +7 -delete 2>&-; exec >{log} 2>&1\n{command}"
             self._card.tail = partial(self._tail, log)
         result = await self._core.sandboxes.call(self.turn, "bash", {"command": command}, seconds=60 * minutes)
         self._card.tail = None
@@ -124,6 +141,7 @@ class Attempt:
     def _hand_over(self, output: str) -> None:
         run = self.run
         note = NOTE.format(stamp=prompt.stamp(time.time(), self.turn.zone), origin=ORIGINS[run.work.kind])
+        note += " The files are read-only." * self.turn.only_looks
         parts = [note, run.work.text, run.given, output and f"[Its script printed]\n{output}"]
         with self._core.database.transaction():
             opening = [{"type": "text", "text": "\n\n".join(filter(None, parts))}]

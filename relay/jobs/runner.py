@@ -83,7 +83,6 @@ class Runner:
         turn.switches = switches
         try:
             if run.conversation:
-                turn.profile = self._core.character.profile(run.work.profile)
                 end = partial(self.ending.end, run, turn=turn)
                 await Attempt(self.turns, self.undo, self.ending.tasks, self.runs, run, turn, end).make()
             else:

@@ -16,6 +16,7 @@ import sqlalchemy as sql
 
 from relay.core import Core
 from relay.identity import Chat, Turn
+from relay.model.budget import CapError
 from relay.screening.fast_path import is_harmless
 from sidecar.errors import PlainError, RefusedError
 
@@ -52,14 +53,19 @@ class Reflection:
                 await self._reflect(chat)
                 self._pauses.pop(chat, None)
             except Exception as error:  # the spending cap too; and no fault may become a paid call every minute
+                if pause == LONGEST_PAUSE and not isinstance(error, CapError):  # one batch must not block the rest
+                    self.store.change(self._waiting(chat), unreflected=None)
                 self._pauses[chat] = time.time() + (pause := min(2 * pause, LONGEST_PAUSE)), pause
                 log.warning(
                     "Reflection waits %.0f minutes: %s", pause / 60, error, exc_info=not isinstance(error, PlainError)
                 )
 
-    async def _reflect(self, chat: Chat) -> None:
+    def _waiting(self, chat: Chat) -> list[Entry]:
         oldest = memories.select().where(WAITING).filter_by(chat=chat.id, topic=chat.topic).order_by(memories.c.id)
-        if not (waiting := self.store.read(oldest.limit(BATCH))):
+        return self.store.read(oldest.limit(BATCH))
+
+    async def _reflect(self, chat: Chat) -> None:
+        if not (waiting := self._waiting(chat)):
             return None
         first, zone = waiting[0], self.core.zones.of(waiting[0].person or 0)
         batch = [each for each in waiting if (each.scope, day(each.at, zone)) == (first.scope, day(first.at, zone))]

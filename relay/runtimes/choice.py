@@ -9,6 +9,8 @@ from relay.settings.runtimes import OWN_LOOP, Runtime
 from sidecar.errors import RefusedError
 from sidecar.scope import LOGIN
 
+PROVIDER_OF = {"claude": "anthropic", "codex": "openai", "grok": "xai"}
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -37,6 +39,3 @@ async def choose(core: Core, turn: Turn, name: str) -> Choice:
     # A subscription is one person's, and is only for its provider's own models.
     entitled = turn.person.admin and not turn.person.room and target.provider == PROVIDER_OF.get(runtime.login)
     return Choice(name, runtime, target, runtime.login if entitled and runtime.login in held else "")
-
-
-PROVIDER_OF = {"claude": "anthropic", "codex": "openai", "grok": "xai"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sql
 
-from agent_runner.environment import PROXY, RUNTIME_STATE, WORKSPACE
+from agent_runner.environment import JOBS, PROXY, RUNTIME_STATE, WORKSPACE
 from relay.core import Core
 from relay.identity import Turn
 from relay.state.database import metadata
@@ -16,6 +16,7 @@ from .choice import Choice
 
 START_SECONDS, MOST_WARM = 120, 2  # each takes about 150 MiB of its sandbox's memory
 HOST = "relay"
+LEFTOVERS = f"find {RUNTIME_STATE}/job* {JOBS}/*.before -maxdepth 0 -mtime +7 -exec rm -rf {{}} +"
 
 handles = sql.Table(
     "runtime_sessions",
@@ -56,11 +57,11 @@ class Sessions:
         return session
 
     async def erase(self, turn: Turn) -> None:
-        """What the runtime has stored of this chat or job."""
+        """What the runtime has stored of this chat or job, and what jobs that were cut short have left."""
         _, session = self._warm.pop(self._place(turn), (0, None))
         if session:
             session.agent.program.close()
-        await self._core.sandboxes.call(turn, "bash", {"command": f"rm -rf {state_of(turn)}"})
+        await self._core.sandboxes.call(turn, "bash", {"command": f"rm -rf {state_of(turn)}; {LEFTOVERS}"})
 
     async def _start(self, turn: Turn, choice: Choice) -> Session:
         core, target, base = self._core, choice.target, f"{PROXY}/{HOST}/{turn.conversation}"
