@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import shlex
 import statistics
 import sys
 import tempfile
@@ -22,13 +23,18 @@ from tests.rig.world import serving
 
 WARM_UP, TURNS, PAUSE = 3, 15, 1.1  # the pause keeps the outbox's pace out of it
 MODELS = {"claude": "claude-sonnet-5-6", "codex": "gpt-5.5", "hermes": "claude-sonnet-5-6"}
+CONFINED = shlex.split("bwrap --unshare-user --unshare-pid --uid 1000 --die-with-parent --proc /proc --dev /dev")
 ROOT = Path(__file__).parents[1]
 
 
 async def no_tools(request):
     message = await request.json()
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "none", "version": "1"}}
-    answer = {"jsonrpc": "2.0", "id": message.get("id"), "result": hello | {"tools": []}}
+    answer = {
+        "jsonrpc": "2.0",
+        "id": message.get("id"),
+        "result": hello if message["method"] == "initialize" else {"tools": []},
+    }
     return web.json_response(answer) if "id" in message else web.Response(status=202)
 
 
@@ -38,23 +44,23 @@ async def alone(world, name):
     async with serving(bridge) as url:
         told = {"MODEL_URL": f"{world.env['ANTHROPIC_BASE_URL']}/v1", "MODEL": MODELS[name], "BRIDGE_URL": f"{url}/mcp"}
         told |= {"STATE": "/workspace/state", "FORMAT": "messages", "CONTEXT_TOKENS": "200000", "LOGIN": ""}
-        shown = [each for each in Path("/").iterdir() if each.name not in ("opt", "workspace", "proc", "dev")]
-        with tempfile.TemporaryDirectory() as folder:
+        shown = [each for each in Path("/").iterdir() if each.name not in ("opt", "workspace", "proc", "dev", "tmp")]
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             process = await asyncio.create_subprocess_exec(
-                *[
-                    "bwrap",
-                    "--unshare-user",
-                    "--unshare-pid",
-                    "--uid",
-                    "1000",
-                    "--die-with-parent",
-                    "--proc",
-                    "/proc",
-                    "--dev",
-                    "/dev",
-                ],
+                *CONFINED,
                 *itertools.chain(*(["--bind", each, each] for each in [*shown, Path(sys.base_prefix)])),
-                *["--bind", folder, "/workspace", "--ro-bind", RUNTIMES, "/opt/runtimes", "--chdir", ROOT],
+                *[
+                    "--tmpfs",
+                    "/tmp",
+                    "--bind",
+                    folder,
+                    "/workspace",
+                    "--ro-bind",
+                    RUNTIMES,
+                    "/opt/runtimes",
+                    "--chdir",
+                    ROOT,
+                ],
                 *[Path(sys.executable).resolve(), "-S", "-s", "-m", f"agent_runner.adapters.{name}"],
                 env={"HOME": "/workspace", "PATH": "/usr/bin:/bin"} | {f"RELAY_{k}": v for k, v in told.items()},
                 stdin=asyncio.subprocess.PIPE,
@@ -69,6 +75,7 @@ async def alone(world, name):
                 )
                 while "method" in (message := json.loads(await process.stdout.readline())):
                     pass
+                assert "result" in message, message
                 return message["result"]
 
             await request("initialize", protocolVersion=1, clientCapabilities={})
