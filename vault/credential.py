@@ -93,7 +93,8 @@ class Credential(Scope):
             kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.split("=")[0]) != self.label]
             query = "&".join([*kept, f"{quote(self.label, safe='')}={quote(self.secret, safe='')}"])
         base = str(parse_url(self.upstream or self.host)).rstrip("/")
-        return URL(base + url.raw_path + (f"?{query}" if query else ""), encoded=True)
+        path = self.placeholders.get(url.raw_path, url.raw_path)  # a remote MCP server's whole path may be a secret
+        return URL(base + path + (f"?{query}" if query else ""), encoded=True)
 
     def _swapped(self, text: str, spell: Callable[[str], str] = str) -> str:
         for placeholder, secret in self.placeholders.items():

@@ -53,6 +53,7 @@ class Action(Generic[Given]):
     precheck: Callable[[Turn, Given], Awaitable[None]] | None = None  # refuses what would fail, before any card
     schema: dict[str, Any] | None = None  # for `Foreign` parameters
     offered: Callable[[Turn], bool] = lambda turn: True  # else that turn cannot tell that it exists
+    family: str = ""  # the server or plugin that it comes from, which the prompt names so that the model will look
 
     @cached_property
     def tool(self) -> dict[str, Any]:
@@ -65,19 +66,22 @@ class Action(Generic[Given]):
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
     def target(self, arguments: dict[str, Any]) -> str:
+        if self.parameters is Foreign:
+            return json.dumps(arguments, ensure_ascii=False)
         return next((str(arguments.get(name, "")) for name in self.parameters.model_fields), "")
 
     def deed(self, given: Given, repeated: bool) -> Deed:
         arguments = given.model_dump(mode="json")
         target, rest = self.target(arguments), dict(list(arguments.items())[bool(self.parameters.model_fields) :])
+        foreign = self.parameters is Foreign  # no one argument is known to be its target
         harmless_twice = self.repeatable or self.effect == Effect.READ
         return Deed(
             self.name,
             self.effect,
             target,
-            place=target,
+            place="with any arguments" if foreign else target,
             tier=self.tier,
-            detail=json.dumps(rest, ensure_ascii=False, indent=1) if rest else "",
+            detail=json.dumps(rest, ensure_ascii=False, indent=1) if rest and not foreign else "",
             caution=REPEATED if repeated and not harmless_twice else self.guard(target),
             theirs=self.theirs,
         )

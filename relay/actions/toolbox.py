@@ -58,7 +58,11 @@ class Toolbox:
     def in_prompt(self, turn: Turn) -> list[dict[str, Any]]:
         if turn.switches.get("rag") == "off":
             return [each.tool for each in self._open_to(turn) if each.name != "find_tools"]
-        return [*(each.tool for each in self._open_to(turn) if each.core), USE_TOOL]
+        actions = self._open_to(turn)
+        tools = {each.name: each.tool for each in actions if each.core}
+        if (families := sorted({each.family for each in actions} - {""})) and (find := tools.get("find_tools")):
+            tools["find_tools"] = find | {"description": f"{find['description']} Also for: {', '.join(families)}."}
+        return [*tools.values(), USE_TOOL]
 
     def take(self, turn: Turn, name: str) -> Action[Any]:
         if name not in self.by_name or not self.by_name[name].offered(turn):

@@ -27,6 +27,7 @@ COMMANDS = (
     "people",
     "memory",
     "skills",
+    "mcp",
     "audit",
     "usage",
 )

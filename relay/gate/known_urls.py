@@ -67,6 +67,7 @@ class KnownUrls:
         self._database.run(known_urls.delete().where(known_urls.c.seen_at < time.time() - KEEP_SECONDS))
 
     def _add(self, workspace: str, urls: list[URL], origin: Origin) -> None:
+        urls = [*urls, *{url.origin() / "robots.txt" for url in urls}]  # which a polite fetcher reads first
         if rows := [{"digest": _digest(workspace, url), "origin": origin, "seen_at": time.time()} for url in urls]:
             with self._database.transaction():
                 self._database.connection.execute(ADD, rows)
