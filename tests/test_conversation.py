@@ -10,16 +10,16 @@ async def test_a_turn_sees_the_one_before_until_new(relay):
     first, second = await relay.converse(user), await relay.converse(user)
     await relay.exchange(user, "/new", "new conversation")
     third = await relay.converse(user)
-    assert first.answer in json.dumps(second.requests[0])
-    assert first.tag not in json.dumps(third.requests[0])
+    assert first.answer in second.history
+    assert first.tag not in third.history
 
 
 async def test_people_and_topics_have_their_own_conversations(relay):
     user, private = relay.new_user(), relay.model.ask()
     await relay.exchange(user, private.text, private.answer, is_topic_message=True, message_thread_id=7)
     assert relay.telegram.chat(user)[0].params["message_thread_id"] == "7"
-    for asker in (user, relay.new_user()):
-        assert private.tag not in json.dumps((await relay.converse(asker)).requests)
+    assert private.tag not in (await relay.converse(user)).history
+    assert private.tag not in json.dumps((await relay.converse(relay.new_user())).requests)
 
 
 async def test_messages_sent_during_a_turn_are_answered_in_order(relay):

@@ -81,7 +81,7 @@ async def test_only_a_real_topic_routes_and_each_has_its_own_conversation(relay)
     created = {"message_id": 4, "from": BOT, "forum_topic_created": {"name": "Topic"}}
     topic = await mention(relay, user, group, message_thread_id=4, is_topic_message=True, reply_to_message=created)
     assert [each.params.get("message_thread_id") for each in relay.telegram.chat(group)] == [None, "4"]
-    assert general.tag not in json.dumps(topic.requests)
+    assert general.tag not in topic.history
 
 
 async def test_rights_history_and_files_follow_a_group_to_its_new_id(relay):

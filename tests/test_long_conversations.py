@@ -76,10 +76,10 @@ async def test_a_conversation_resets_when_it_is_due(world, setting):
     world.env["TZ"] = "UTC"
     await world.start(**{setting: 60 if "idle" in setting else time.strftime("%H:%M", time.gmtime(time.time() - 1800))})
     first = await world.converse(user := world.new_user())
-    assert first.tag in json.dumps((await world.converse(user)).requests)
+    assert first.tag in (await world.converse(user)).history
     await eventually(lambda: not world.query("SELECT 1 FROM outbox"))
     world.query("UPDATE entries SET at = at - 3700")
-    assert first.tag not in json.dumps((await world.converse(user)).requests)
+    assert first.tag not in (await world.converse(user)).history
 
 
 async def test_when_the_model_says_too_long_the_history_is_shortened_and_it_is_asked_again(relay):

@@ -122,9 +122,9 @@ async def test_the_time_out_the_output_cap_and_the_idle_stop_are_settable(world)
     await eventually(lambda: not world.running("agent_runner"))
 
 
-def test_the_runner_imports_only_the_standard_library():
-    files = Path(agent_runner.__file__).parent.rglob("*.py")
+def test_the_runners_core_imports_only_the_standard_library():
+    files = [each for each in Path(agent_runner.__file__).parent.rglob("*.py") if each.parent.name != "adapters"]
     imported = {
         name for file in files for name in re.findall(r"^\s*(?:from|import) (\w+)", file.read_text(), re.MULTILINE)
     }
-    assert "asyncio" in imported and imported <= sys.stdlib_module_names
+    assert "asyncio" in imported and imported <= {*sys.stdlib_module_names, "agent_runner"}

@@ -37,7 +37,7 @@ class JobCommands:
         about = f"List tasks, or have me do something later. Also `/task {'|'.join(VERBS)} NUMBER`."
         jobs = "List, start or cancel work that leaves the chat free."
         return [
-            Command("/task [WHEN WHAT]", about, self._task, "tasks", in_menu=True, in_groups=True),
+            Command("/task [WHEN WHAT]", about, self._task, "tasks", in_groups=True),
             Command("/remind WHEN TEXT", "Send you these words then.", self._remind, "tasks", in_groups=True),
             Command("/timezone [CITY]", "Show or set your time zone.", self._timezone, "tasks"),
             Command("/background [run COMMAND|ask WHAT|cancel N]", jobs, self._background, "tasks", in_groups=True),
