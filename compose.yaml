@@ -1,12 +1,7 @@
 # Each service is given only the variables and volumes listed under it. Values come from .env.
 x-build: &build
   context: .
-  dockerfile: docker/Dockerfile
   network: ${BUILD_NETWORK:-default}
-  args:
-    BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
-    WITH_WHISPER: ${RELAY_WHISPER_MODEL:+1}
-    SANDBOX_PACKAGES: ${SANDBOX_PACKAGES:-}
 
 x-confined: &confined
   read_only: true
@@ -18,7 +13,10 @@ x-service: &service
   <<: *confined
   build:
     <<: *build
-    target: services
+    dockerfile: docker/Dockerfile
+    args:
+      BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
+      WITH_WHISPER: ${RELAY_WHISPER_MODEL:+1}
   restart: unless-stopped
   tmpfs: [/tmp]
   logging:
@@ -159,7 +157,11 @@ services:
     pull_policy: build
     build:
       <<: *build
-      target: sandbox
+      dockerfile: docker/sandbox.Dockerfile
+      args:
+        BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
+        SANDBOX_PACKAGES: ${SANDBOX_PACKAGES:-}
+        SANDBOX_RUNTIMES: ${SANDBOX_RUNTIMES:-}
     command: ["true"]
 
   # Web search with no key: `docker compose --profile search up -d`, then `./relayctl vault add searxng`.

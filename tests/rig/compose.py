@@ -34,7 +34,7 @@ class ComposeWorld(World):
         ours = {
             name: self.env.pop(name)
             for name in list(self.env)
-            if name.startswith(("RELAY", "TELEGRAM", "ANTHROPIC", "SANDBOX"))
+            if name.startswith(("RELAY", "TELEGRAM", "ANTHROPIC", "SANDBOX", "COMPOSE_FILE"))
         }
         ours |= {f"RELAY_{name.upper()}": value for name, value in settings.items()} | {
             "BUILD_NETWORK": "host",
@@ -43,6 +43,8 @@ class ComposeWorld(World):
         with (self.clone / ".env").open("a") as file:
             file.writelines(f"{name}={value}\n" for name, value in ours.items())
         self.telegram.polling.clear()
+        if "RELAY_HOME" in ours:  # the classic builder would build the services' one image four times at once
+            await asyncio.to_thread(self.compose, "build", "relay", "sandbox-image")
         await asyncio.to_thread(self.compose, "up", "--detach", *["--build"] * ("RELAY_HOME" in ours))
         await eventually(self.telegram.polling.is_set, 90)
 
