@@ -1,18 +1,20 @@
 """The relay's own calls to a model: only inference routes, with the owner's key.
 
 A request names a provider, never an address: that comes from the table or from the owner.
+An outside runtime's call may name a subscription in its place, as `login:NAME`.
 """
 
 from aiohttp import web
+from multidict import CIMultiDict
 from yarl import URL
 
 from sidecar import http, providers
 from sidecar.errors import PlainError, RefusedError
 from sidecar.providers import ANTHROPIC, PROVIDERS
-from sidecar.scope import ADMIN
+from sidecar.scope import ADMIN, LOGIN
 from sidecar.tiers import Tier
 
-from . import presets
+from . import logins, presets
 from .credential import Credential
 from .keeper import Keeper
 from .proxy import Proxy
@@ -35,7 +37,7 @@ def key_for(keeper: Keeper, name: str) -> Credential:
 
 
 def _is_own_server(key: Credential) -> bool:
-    return bool(key.upstream) and not presets.matching(key.host)
+    return bool(key.upstream) and key.owner != LOGIN and not presets.matching(key.host)
 
 
 class ModelCalls:
@@ -47,7 +49,13 @@ class ModelCalls:
             name, _, route = request.path.removeprefix("/").partition("/")
             if route not in ROUTES.get(request.method, ()):
                 raise RefusedError("Only the model's inference routes pass.")
-            key, url = key_for(self._keeper, name), URL.build(path=f"{providers.find(name).path}/{route}")
+            if name.startswith(f"{LOGIN}:"):
+                key, url = logins.held(self._keeper, name.removeprefix(f"{LOGIN}:"), route), URL.build(path=f"/{route}")
+                headers = CIMultiDict(request.headers)
+                headers.update(logins.SUBSCRIPTIONS[key.host].headers)
+                request = request.clone(headers=headers)
+            else:
+                key, url = key_for(self._keeper, name), URL.build(path=f"{providers.find(name).path}/{route}")
             return await self._proxy.relay(request, url, key, Tier.FULL_ACCESS, await request.content.read())
         except PlainError as error:
             return http.refusal(error)

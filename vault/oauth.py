@@ -1,6 +1,7 @@
 """Keeps OAuth2 access tokens fresh: one refresh however many requests wait, stored before it is used."""
 
 import asyncio
+import json
 import time
 from dataclasses import replace
 
@@ -8,12 +9,15 @@ import aiohttp
 
 from sidecar.errors import RefusedError
 from sidecar.hosts import parse_url
+from sidecar.scope import LOGIN
 
 from .credential import Credential
 from .dialler import Dialler
 from .keeper import Keeper
+from .logins import SUBSCRIPTIONS
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
+JSON = FORM | {"Content-Type": "application/json"}
 
 
 class Refresher:
@@ -34,7 +38,9 @@ class Refresher:
     async def _refresh(self, old: Credential) -> Credential:
         form = {"grant_type": "refresh_token", "refresh_token": old.secret, "client_id": old.label}
         form |= {"client_secret": old.client_secret} if old.client_secret else {}
-        async with await self._dialler.request("POST", parse_url(old.token_url), None, FORM, form) as reply:
+        as_json = old.owner == LOGIN and SUBSCRIPTIONS[old.host].refreshes_by_json
+        headers, body = (JSON, json.dumps(form).encode()) if as_json else (FORM, form)
+        async with await self._dialler.request("POST", parse_url(old.token_url), None, headers, body) as reply:
             try:
                 granted = await reply.json(content_type=None)
                 new = replace(
@@ -44,9 +50,10 @@ class Refresher:
                     expires_at=time.time() + 0.9 * float(granted.get("expires_in") or 3600),
                 )
             except (aiohttp.ClientError, ValueError, LookupError, TypeError, AttributeError):
+                mend = f"runtimes login {old.host}" if old.owner == LOGIN else f"vault add {old.host} --type oauth2"
                 raise RefusedError(
                     f"The token server gave no new token for {old.host} (HTTP {reply.status}). "
-                    f"If that lasts, store a new refresh token: `relayctl vault add {old.host} --type oauth2`."
+                    f"If that lasts, store a new refresh token: `relayctl {mend}`."
                 ) from None
         self._keeper.renew(old, new)
         return new
