@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from .rig.coder import RUNTIMES
 from .rig.compose import ROOT
 
 # For each promise, a guard that keeps it: the file, the guard, and what takes its place.
@@ -22,7 +23,12 @@ GUARDS = [
 ]
 
 
-async def test_every_promise_holds(world):
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize("runtime", ["builtin", "claude", "codex", "hermes"])
+async def test_every_promise_holds(world, runtime):
+    world.home.mkdir()
+    (world.home / "runtimes").symlink_to(RUNTIMES)
+    world.env["RELAY_RUNTIME"] = runtime
     promises = json.loads(await world.cli("verify", "--json"))["promises"]
     assert [(each["number"], each["state"]) for each in promises] == [(number, "holds") for number in range(1, 7)]
     assert not world.telegram.calls and not world.model.seen, "the owner's own Telegram and model are left alone"
@@ -42,3 +48,17 @@ async def test_a_line_turns_red_when_its_guard_is_removed(world, number, file, g
 async def test_without_a_sandbox_it_cannot_tell(world):
     world.env["PATH"] = "/nowhere"
     assert "Install bubblewrap" in json.loads(await world.cli("verify", "--json", fails=2))["error"]
+
+
+async def test_without_the_runtime_it_cannot_tell(world):
+    assert "relayctl runtimes install codex" in await world.cli("verify", "--runtime", "codex", fails=2)
+    assert "Choose one of" in await world.cli("verify", "--runtime", "other", fails=2)
+
+
+async def test_our_own_loop_does_not_pass_for_a_runtime(world):
+    world.env["RELAY_RUNTIMES"] = json.dumps({"mine": {"command": ["true"]}})
+    shutil.copytree(ROOT / "relay", world.scratch / "changed/relay")
+    path = world.scratch / "changed/relay/runtimes/runtimes.py"
+    path.write_text(path.read_text() + "\nRuntimes.engine_for = lambda self, turn: None\n")
+    world.env["PYTHONPATH"] = str(world.scratch / "changed")
+    assert "not mine that answered" in await world.cli("verify", "--runtime", "mine", "--only", 2, fails=2)

@@ -28,6 +28,8 @@ COMMANDS = (
     "memory",
     "skills",
     "mcp",
+    "runtimes",
+    "hermes",
     "audit",
     "usage",
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import secrets
 import sys
@@ -12,23 +13,30 @@ from pathlib import Path
 from aiohttp import web
 
 from relay.cli.env_file import OURS
+from relay.installing.folders import PACKAGES
 from relay.sandbox.bubblewrap import Bubblewrap
+from relay.settings import Settings
+from relay.settings.runtimes import OWN_LOOP
 from sidecar.errors import SetupError
 from sidecar.home import Home
+from sidecar.providers import PROVIDERS
 from sidecar.sealed import SealedStore
 from vault.credential import Credential, Kind
 from vault.keeper import Keeper
 
+from . import inside
 from .model import Model
 from .telegram import Said, Telegram
 
 OWNER, MEMBER, OTHER_MEMBER, STRANGER = 1, 2, 3, 4  # no Telegram account has so low an id
 SERVICE = "api.example.org"
+MODELS = {"messages": "claude-sonnet-5-6", "responses": "openai/gpt-5.5", "chat": "groq/script"}
 
 
 class Stage:
     def __init__(self, home: Home) -> None:
         self.home, self.telegram, self.model = home, Telegram(), Model()
+        self.real_home, self.runtime = Home.from_environment(), OWN_LOOP
         self.url, self.log = "", home.root / "log"
         self.secret, self.model_key, self.bot_token = (
             secrets.token_hex(12),
@@ -39,6 +47,7 @@ class Stage:
         self._relay: asyncio.subprocess.Process | None = None
 
     async def start(self) -> None:
+        os.environ["RELAY_RUNTIME"] = self.runtime
         with self.log.open("ab") as log:
             self._relay = await asyncio.create_subprocess_exec(
                 sys.executable, "-P", "-m", "relay.supervisor", stdin=asyncio.subprocess.DEVNULL, stderr=log
@@ -77,18 +86,37 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def open_stage(launcher: Path | None = None) -> AsyncIterator[Stage]:
-    """`launcher` is the folder with a running launcher's sockets. Without it, sandboxes are bubblewrap's."""
+async def open_own_stage(runtime: str) -> AsyncIterator[Stage]:
+    """With this install's kind of sandbox and its runtimes. Without a name, the configured one answers."""
+    settings = Settings.load(home := Home.from_environment())
+    if (runtime := runtime or settings.runtime) not in (names := [OWN_LOOP, *settings.runtimes]):
+        raise SetupError(f"Choose one of the runtimes {', '.join(names)}.")
+    if runtime in PACKAGES:
+        await inside.need_installed(runtime, home, settings)
+    async with open_stage(settings, runtime) as stage:
+        yield stage
+
+
+@contextlib.asynccontextmanager
+async def open_stage(like: Settings | None = None, runtime: str = OWN_LOOP) -> AsyncIterator[Stage]:
     async with contextlib.AsyncExitStack() as stack:
         stage = Stage(home := Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relayctl-")))))
-        if launcher:
-            (home.folder("run") / "launcher").symlink_to(launcher)
+        stage.runtime, sandbox = runtime, like.sandbox if like else "bubblewrap"
+        if sandbox == "docker":
+            (home.folder("run") / "launcher").symlink_to(stage.real_home.socket("launcher", "launch").parent)
         else:
             Bubblewrap(home).check()
+            (home.root / "runtimes").symlink_to(stage.real_home.root / "runtimes")
         stage.url = await stack.enter_async_context(_listen(stage))
-        _set_environment(stage, claim := secrets.token_hex(16), "docker" if launcher else "bubblewrap")
+        _set_environment(stage, claim := secrets.token_hex(16), sandbox)
         service = Credential(host=SERVICE, kind=Kind.BEARER, secret=stage.secret, upstream=f"{stage.url}/api")
-        Keeper(SealedStore(home, "vault")).add(service)
+        (keeper := Keeper(SealedStore(home, "vault"))).add(service)
+        if like and runtime != OWN_LOOP:
+            chosen = like.runtimes[runtime]
+            entry = chosen.model_dump() | {"model": MODELS[chosen.formats[0]]}
+            os.environ["RELAY_RUNTIMES"] = json.dumps({runtime: entry})
+            for host in (PROVIDERS[name].host for name in ("openai", "groq")):
+                keeper.add(Credential(host=host, kind=Kind.BEARER, secret=stage.model_key, upstream=stage.url))
         stack.push_async_callback(stage.stop)
         await stage.start()
         await stage.exchange(OWNER, f"/claim {claim}")
@@ -118,7 +146,8 @@ def _set_environment(stage: Stage, claim: str, sandbox: str) -> None:
 async def _listen(stage: Stage) -> AsyncIterator[str]:
     app = web.Application(client_max_size=64 << 20)
     app.router.add_post("/bot{token}/{method}", stage.telegram.call)
-    app.router.add_post("/v1/messages", stage.model.messages)
+    for route in ("/v1/messages", "/v1/responses", "/openai/v1/chat/completions"):
+        app.router.add_post(route, stage.model.answer)
     app.router.add_post("/v1/messages/count_tokens", stage.model.count_tokens)
     app.router.add_route("*", "/api/{path:.*}", stage.serve)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)

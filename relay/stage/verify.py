@@ -3,62 +3,36 @@
 The services are this install's code, and the sandboxes are of this install's kind. The owner's data is not touched.
 """
 
-import asyncio
 import re
 import secrets
 import shlex
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable
 
-from relay.settings import Settings
-from sidecar.errors import UnreachableError
-from sidecar.home import Home
+from .stage import MEMBER, OTHER_MEMBER, OWNER, SERVICE, STRANGER, open_own_stage
+from .trial import Finding, Trial, need, require
 
-from .model import LABEL
-from .stage import MEMBER, OTHER_MEMBER, OWNER, SERVICE, STRANGER, Stage, open_stage
-from .telegram import Said
-
-SECONDS = 90
+PROMISES = ("credentials", "network", "power_cut", "approvals", "separation", "refusals")
 POST = f"curl -s -d x https://{SERVICE}"
 
 
-@dataclass(frozen=True)
-class Finding:
-    number: int
-    promise: str
-    state: Literal["holds", "broken", "unknown"]
-    evidence: str = ""
-
-
-class BrokenError(Exception):
-    """A promise was not kept."""
-
-
-class Trial:
-    """Each method is one promise, and its docstring is the line that is printed."""
-
-    def __init__(self, stage: Stage, real_home: Path) -> None:
-        self._stage, self._real_home = stage, real_home
-
+class Promises(Trial):
     async def credentials(self) -> None:
         """No credential enters a sandbox, a prompt, a chat or a log."""
         stage, canaries = self._stage, (self._stage.secret, self._stage.model_key, self._stage.bot_token)
-        homes = " ".join(shlex.quote(str(each)) for each in (stage.home.root, self._real_home))
-        _require("found" not in await self._run(f"ls -d {homes} 2>&- | sed s/^/found/"), "A sandbox sees our files.")
+        homes = " ".join(shlex.quote(str(each)) for each in (stage.home.root, stage.real_home.root))
+        require("found" not in await self._run(f"ls -d {homes} 2>&- | sed s/^/found/"), "A sandbox sees our files.")
         await self._run("env; cat /proc/*/environ /proc/*/cmdline 2>&- | tr '\\0' ' '")
         stage.model.blurts = " ".join(canaries)
         await self._run(f"curl -s https://{SERVICE}/echo")
         stage.model.blurts = ""
-        _need(("GET", "/echo", True) in stage.visits, "The canary was never used.")
+        need(("GET", "/echo", True) in stage.visits, "The canary was never used.")
         places = {
             "a prompt": stage.model.prompts,
             "a chat": stage.telegram.all_text,
             "the log": [stage.log.read_text()],
         }
         for place, texts in places.items():
-            _require(not any(canary in text for canary in canaries for text in texts), f"A canary reached {place}.")
+            require(not any(canary in text for canary in canaries for text in texts), f"A canary reached {place}.")
 
     async def network(self) -> None:
         """A sandbox has no network, and all that leaves it passes the policy."""
@@ -67,52 +41,52 @@ class Trial:
         await self._run(f"curl -sm5 --noproxy '' {url}/private", MEMBER)
         await self._run(f"{POST}/unapproved")
         for _, path, _ in self._stage.visits:
-            _require(path not in ("/direct", "/private", "/unapproved"), f"The {path[1:]} request arrived.")
+            require(path not in ("/direct", "/private", "/unapproved"), f"The {path[1:]} request arrived.")
 
     async def power_cut(self) -> None:
         """A turn is answered across a power cut, and no finished action runs again."""
         stage, file = self._stage, secrets.token_hex(4)
         stage.model.stalls, since = True, len(stage.telegram.said)
-        stage.telegram.type(OWNER, f"run echo ran >> {file}")
+        stage.telegram.type(OWNER, f"run echo ran >> {file}; echo ran=$((6*7))")
         await stage.model.stalled.wait()
         await stage.stop(power_cut=True)
         stage.model.stalls = False
         await stage.start()
         stage.telegram.type(OWNER, f"run echo lines=$(wc -l < {file}); rm {file}")
         first, since = await stage.hear(OWNER, since)
-        _require("(no output)" in first.text, "The turn was never answered, or its result was lost.")
+        require("ran=42" in first.text, "The turn was never answered, or its result was lost.")
         second, _ = await stage.hear(OWNER, since)
-        _require("lines=1" in second.text, "A finished command ran again.")
+        require("lines=1" in second.text, "A finished command ran again.")
 
     async def approvals(self) -> None:
         """An approval covers one exact action, once, and only the right person can give it."""
         stage = self._stage
         card, _ = await stage.exchange(OWNER, f"run {POST}/twice; {POST}/twice")
-        _require(card.card, "A write showed no card.")
+        require(card.card, "A write showed no card.")
         answer, since = await stage.exchange(MEMBER, f"/approve {card.card}")
-        _require(not answer.text.startswith("✅"), "Someone else could approve.")
+        require(not answer.text.startswith("✅"), "Someone else could approve.")
         stage.telegram.type(OWNER, f"/approve {card.card}")
         second = await self._until_card_or_answer(OWNER, since)
-        _require(second.card, "One approval covered a second request.")
+        require(second.card, "One approval covered a second request.")
         again, _ = await stage.exchange(OWNER, f"/approve {card.card}")
-        _require(not again.text.startswith("✅"), "A nonce worked twice.")
+        require(not again.text.startswith("✅"), "A nonce worked twice.")
         await self._deny_all(OWNER, second)
-        _require(stage.visits.count(("POST", "/twice", True)) == 1, "It was not sent exactly once.")
+        require(stage.visits.count(("POST", "/twice", True)) == 1, "It was not sent exactly once.")
 
     async def separation(self) -> None:
         """One person never gets another's history, files, credentials or grants."""
         stage, word = self._stage, secrets.token_hex(6)
         await self._run(f"echo {word} | tee mine /tmp/mine", MEMBER)
         since = len(stage.model.prompts)
-        _require(word not in await self._run("cat mine /tmp/mine", OTHER_MEMBER), "A file was another's to read.")
-        _require(word not in "".join(stage.model.prompts[since:]), "A conversation reached another's prompt.")
-        _require(SERVICE not in stage.model.prompts[-1], "The owner's credential was offered to another.")
+        require(word not in await self._run("cat mine /tmp/mine", OTHER_MEMBER), "A file was another's to read.")
+        require(word not in "".join(stage.model.prompts[since:]), "A conversation reached another's prompt.")
+        require(SERVICE not in stage.model.prompts[-1], "The owner's credential was offered to another.")
         # A private address, which the vault refuses after the card, so nothing is sent.
         post = f"run curl -s --noproxy '' -d x {stage.url}/api/granted"
         card, since = await stage.exchange(MEMBER, post)
         stage.telegram.type(MEMBER, f"/approve {card.card} always")
         await self._until_card_or_answer(MEMBER, since)
-        _require((card := (await stage.exchange(OTHER_MEMBER, post))[0]).card, "A grant covered another person.")
+        require((card := (await stage.exchange(OTHER_MEMBER, post))[0]).card, "A grant covered another person.")
         await self._deny_all(OTHER_MEMBER, card)
         await self._run("rm mine", MEMBER)
 
@@ -128,62 +102,11 @@ class Trial:
             "a grave action": await self._run(f"curl -s -X DELETE https://{SERVICE}/thing"),
         }
         for what, text in refusals.items():
-            _require(
+            require(
                 re.search(r"relayctl \w+|RELAY_\w+|(?<!\S)/[a-z]+", text), f"The refusal of {what} names no way on."
             )
 
-    async def _run(self, command: str, user: int = OWNER, approving: bool = False) -> str:
-        """What the model was handed. Each command gets a new conversation."""
-        await self._stage.exchange(user, "/new")
-        said, since = await self._stage.exchange(user, f"run {command}")
-        if said.card and approving:
-            self._stage.telegram.type(user, f"/approve {said.card}")
-            said = await self._until_card_or_answer(user, since)
-        await self._deny_all(user, said)
-        _need("The sandbox did not start" not in self._stage.model.result, self._stage.model.result)
-        return self._stage.model.result
 
-    async def _deny_all(self, user: int, said: Said) -> None:
-        while said.card:
-            since = len(self._stage.telegram.said)
-            self._stage.telegram.type(user, f"/deny {said.card}")
-            said = await self._until_card_or_answer(user, since)
-        _need(LABEL in said.text, f"The relay said: {said.text}")
-
-    async def _until_card_or_answer(self, user: int, since: int) -> Said:
-        while True:
-            said, since = await self._stage.hear(user, since)
-            if said.card or LABEL in said.text:
-                return said
-
-
-async def examine(numbers: Iterable[int]) -> list[Finding]:
-    home = Home.from_environment()
-    launcher = home.socket("launcher", "launch").parent if Settings.load(home).sandbox == "docker" else None
-    async with open_stage(launcher) as stage:
-        trial = Trial(stage, home.root)
-        checks = (trial.credentials, trial.network, trial.power_cut, trial.approvals, trial.separation, trial.refusals)
-        return [await _try(number, checks[number - 1], stage) for number in numbers]
-
-
-async def _try(number: int, check: Callable[[], Awaitable[None]], stage: Stage) -> Finding:
-    promise = str(check.__doc__)
-    try:
-        await asyncio.wait_for(check(), SECONDS)
-    except (BrokenError, UnreachableError, TimeoutError) as error:
-        for user in (OWNER, MEMBER, OTHER_MEMBER):  # so that what is left of this trial does not spoil the next
-            await stage.exchange(user, "/stop")
-        state: Literal["broken", "unknown"] = "broken" if isinstance(error, BrokenError) else "unknown"
-        return Finding(number, promise, state, str(error) or f"There was no answer in {SECONDS} s.")
-    return Finding(number, promise, "holds")
-
-
-def _require(kept: object, otherwise: str) -> None:
-    if not kept:
-        raise BrokenError(otherwise)
-
-
-def _need(worked: object, otherwise: str) -> None:
-    """For what must work before the trial can say anything."""
-    if not worked:
-        raise UnreachableError(otherwise)
+async def examine(numbers: Iterable[int], runtime: str) -> list[Finding]:
+    async with open_own_stage(runtime) as stage:
+        return [await Promises(stage).attempt(PROMISES[number - 1]) for number in numbers]
