@@ -65,7 +65,7 @@ class Workflows(Promises):
         require(("GET", f"/{word}", True) in self._stage.visits, "The request did not arrive with the credential.")
 
     async def isolation(self) -> None:
-        """It has no network interface but loopback, and cannot write to its own program."""
+        """It has no route to any network, and cannot write to its own program."""
         routes = await self._run("echo routes=$(tail -n +2 /proc/net/route | wc -l)x", afresh=False)
         require("routes=0x" in routes, "The sandbox has a route out.")
         writable = await self._run("echo writable=$(find /opt/runtimes -maxdepth 2 -writable | wc -l)x", afresh=False)

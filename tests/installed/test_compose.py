@@ -10,6 +10,7 @@ import time
 import pyotp
 import pytest
 
+from ..rig.coder import Coder
 from ..rig.compose import PROJECT, ComposeWorld, docker
 from ..rig.hogs import HOGS
 from ..rig.internet import GIT_TOKEN, Internet
@@ -143,6 +144,7 @@ async def test_a_hog_is_stopped_and_told_why(stack, command, said):
 
 async def test_verify_and_the_audit_log_work_in_the_stack(stack):
     assert (await stack.cli("verify")).count("ok  ") == 6
+    assert "SANDBOX_RUNTIMES" in await stack.cli("verify", "--runtime", "hermes", fails=2)
     assert "entries are whole" in await stack.cli("audit", "verify")
 
 
@@ -166,3 +168,15 @@ async def test_after_a_power_cut_the_answer_arrives_and_no_command_ran_twice(sta
     await stack.answered(ADMIN, question)
     assert await stack.shell(ADMIN, "cat log") == "once"
     assert leftovers and not leftovers & set(stack.sandboxes())
+
+
+async def test_with_the_overlay_hermes_takes_over_the_same_data_and_is_upstreams(stack):
+    async with serving(Coder(stack.model).app) as url:
+        stack.env |= {"COMPOSE_FILE": "compose.yaml:compose.hermes.yaml", "ANTHROPIC_BASE_URL": url}
+        await stack.start()
+        assert "hermes: 0.19.0 is installed" in await stack.cli("runtimes", "status")
+        await stack.exchange(ADMIN, "/new", "ew conversation")
+        question = stack.ask(ADMIN, Step(shell="cat log; echo $HERMES_HOME; ls /sys/class/net"), Step())
+        await stack.settle(ADMIN, question)
+    assert re.fullmatch(r"once\n/workspace/\.runtimes/\S+\nlo", json.loads(question.tool_results[0])["output"])
+    assert (await stack.cli("hermes", "prove")).count("ok  ") == 3
