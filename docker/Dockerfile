@@ -26,6 +26,7 @@ RUN useradd --uid 1000 --home-dir /tmp relay \
     && cd /source && touch README.md LICENSE \
     && UV_PROJECT_ENVIRONMENT=/opt/relay /tmp/uv/bin/uv sync --frozen --no-dev --no-cache --no-python-downloads \
         ${WITH_WHISPER:+--extra whisper} \
-    && rm -rf /tmp/uv
+    && rm -rf /tmp/uv \
+    && cd /opt/relay/lib/python3*/site-packages && echo /source > relayctl.pth
 USER 1000:1000
 COPY --from=source /source /source
