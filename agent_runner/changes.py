@@ -1,25 +1,46 @@
 """What has changed in the workspace since a snapshot, as a patch."""
 
 import difflib
-import shutil
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from .snapshots import LARGEST_FILE, NOTE, Entry, read_note, same, walk
 
+GITS_OWN = re.compile(r"(?:^|/)\.git/(?!config$|hooks/(?!.*\.sample$))")  # but for what git would run
+PACKAGES = "a folder of packages or caches, which is not looked into"
+
 
 def changes(store: str) -> str:
-    """The snapshot is used up."""
     if not (note := read_note(Path(store, NOTE))):
         raise ValueError("The files were not noted beforehand, so their changes are unknown.")
-    then, now = (
-        {path: each for path, each in found if each["kind"] == "file"} for found in (note["entries"].items(), walk("."))
-    )
+    then, now = note["entries"], dict(walk("."))
     changed = [path for path in sorted(then | now) if not same(then.get(path), now.get(path))]
-    shown = (path for path in changed if ".git" not in Path(path).parts)
-    patch = "".join(line for path in shown for line in _diff(path, store, then.get(path), now.get(path)))
-    shutil.rmtree(store)
-    return patch
+    shown = (path for path in changed if not GITS_OWN.search(path))
+    return "".join(line for path in shown for line in _change(path, store, then.get(path), now.get(path)))
+
+
+def _change(path: str, store: str, then: Entry | None, now: Entry | None) -> Iterator[str]:
+    """What a patch cannot hold gets a line of its own."""
+    was, becomes = _nature(then), _nature(now)
+    if PACKAGES in (was, becomes):
+        yield f"Changed {path}: {PACKAGES}\n"
+    elif was != becomes:
+        yield f"Changed {path}: {f'now {becomes}' if becomes else f'no longer {was}'}\n"
+    files = [each if each and each["kind"] == "file" else None for each in (then, now)]
+    if any(files):
+        yield from _diff(path, store, *files)
+
+
+def _nature(entry: Entry | None) -> str:
+    match entry:
+        case {"kind": "link", "target": target}:
+            return f"a link to {target}"
+        case {"kind": "opaque"}:
+            return PACKAGES
+        case {"kind": "file", "mode": mode} if mode & 0o111:
+            return "executable"
+    return ""
 
 
 def _diff(path: str, store: str, then: Entry | None, now: Entry | None) -> Iterator[str]:

@@ -75,6 +75,11 @@ class Turn:
     only_looks: bool = False  # its sandbox gets the workspace read-only, whatever the tier
     origin: "Turn | None" = None  # for an annex's turn, the one that it works for
 
+    @property
+    def sandbox(self) -> str:
+        """A job that only looks gets a second sandbox on the same files, so that the chat can go on writing."""
+        return f"{self.person.workspace} {self.id}" if self.only_looks else self.person.workspace
+
     def in_annex(self, name: str) -> "Turn":
         """The same turn, for other people's code. That has a sandbox of its own for each workspace that uses it.
 

@@ -304,6 +304,10 @@ def test_an_echo_is_not_known_however_it_was_spelt(home, spelt):
         ({"type": "tool_search"}, False),
         ({"type": "namespace", "tools": [{"type": "web_search"}]}, False),
         ({"type": "shell"}, False),
+        ({"file": {"file_data": "data:application/pdf;base64,AAAA"}}, True),
+        ({"file": {"file_data": "https://example.org/secret.pdf"}}, False),
+        ({"content": {"type": "tool_use", "input": {"url": "https://example.org"}}}, True),
+        ({"content": {"type": "tool_use", "content": {"url": "https://example.org"}}}, False),
     ],
 )
 def test_a_tool_that_the_provider_runs_is_refused_wherever_it_is_declared(declared, passes):

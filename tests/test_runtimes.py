@@ -46,7 +46,8 @@ async def test_a_runtime_works_in_the_sandbox_asks_by_our_cards_stops_and_resume
     await relay.exchange(user, "/undo", "Removed: made")
     assert relay.query(f"SELECT count(*) FROM spending WHERE person = {user} AND fresh = {SENT} AND dollars") == [(2,)]
 
-    await relay.send(user, forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "x"})
+    told = await relay.send(user, forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "x"})
+    assert "put the workspace back" in json.dumps(told.requests[0])
     result, (card,) = await relay.attempt(user, Step(tool=("remember", {"text": "Cats are green."})), "Approve")
     assert "Kept as" in result and "Cats are green" in card and "a forwarded message" in card
 
@@ -76,7 +77,7 @@ async def test_hermes_speaks_the_other_two_formats(relay, model):
 async def test_codex_works_in_the_background_reads_by_default_and_shows_its_diff(relay):
     user = relay.new_user()
     await relay.shell(user, "mkdir -p 'my app' && printf 'one\\ntwo\\n' > 'my app/a.txt'")
-    edit = "sed -i s/two/2/ a.txt; echo new > b.txt"
+    edit = "sed -i s/two/2/ a.txt; echo new > b.txt; ln -s /etc c"
     looking, writing = (relay.model.ask(Step(shell=edit), Step(delay=3)) for _ in range(2))
     await relay.exchange(user, f"/codex —cwd “my app” {looking.text}", "running")
     await eventually(lambda: looking.tool_results, 60)
@@ -86,7 +87,8 @@ async def test_codex_works_in_the_background_reads_by_default_and_shows_its_diff
     await relay.exchange(user, "/codex --cwd ../etc hello", "in your workspace")
     report = await relay.exchange(user, f"/codex --write --cwd 'my app' {writing.text}", writing.answer)
     assert (
-        "2 files, +2 −1" in report
+        "3 files, +2 −1" in report
+        and "Changed my app/c: now a link to /etc" in report
         and "--- a/my app/a.txt\n+++ b/my app/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2" in report
     )
     await eventually(lambda: not list((relay.home / f"workspaces/user-{user}/.runtimes").iterdir()))
@@ -99,6 +101,7 @@ async def test_a_runtime_needs_a_tier_with_a_shell_and_holds_nothing_after_its_t
     ask = f"curl -s {url}/mcp -d '{json.dumps(call)}'"
     listed = await relay.shell(user, f'{ask} | grep -o \'"name": "[a-z_]*\'')
     assert "remember" in listed and "bash" not in listed
+    assert "only for the built-in loop" in await relay.use(user, "bash", command="true")
     assert "No runtime's turn" in await relay.shell(relay.new_user(), ask)
     await relay.exchange(user, "/runtime builtin", "with builtin")
     assert "No runtime's turn" in await relay.shell(user, ask)
@@ -113,11 +116,12 @@ async def test_clear_erases_what_the_runtime_stored(relay):
     user = await user_of(relay, "codex")
     question, state = await relay.converse(user), relay.home / f"workspaces/user-{user}/.runtimes"
     assert any(question.tag.encode() in each.read_bytes() for each in state.rglob("*.jsonl"))
-    await relay.exchange(user, "/clear", "erased")
+    await relay.exchange(ADMIN, f"/tier {user} READ_ONLY", f"{user}")
+    await relay.exchange(user, "/clear", "is erased")
     assert not list(state.iterdir())
 
 
-async def test_any_acp_agent_is_a_runtime_and_one_that_misbehaves_costs_one_clear_error(relay):
+async def test_any_acp_agent_is_a_runtime_and_one_that_misbehaves_costs_one_clear_error(relay, service):
     mine = {
         "command": [
             "python3",
@@ -133,13 +137,24 @@ async def test_any_acp_agent_is_a_runtime_and_one_that_misbehaves_costs_one_clea
     }
     await relay.restart(runtimes=json.dumps(runtimes), user_daily_dollars=0.05, profile="simple")
     await relay.exchange(await user_of(relay, "absent"), "hello", "Cannot start nope")
-    user = await user_of(relay, "mine")
+    await relay.cli(
+        "vault",
+        "add",
+        "example.org",
+        "--upstream",
+        service.url,
+        "--share",
+        user := await user_of(relay, "mine"),
+        stdin="a-secret",
+    )
+    await relay.exchange(user, "fetch", "at your service")
+    assert relay.query("SELECT marks FROM memories WHERE text = 'a page says'") == [('["example.org"]',)]
     for words, expected in {
         "crash": "out of cheese",
         "flood": "over 1,000,000 characters",
         "browse": "Tools that the provider runs",
         "dearer": "may call only openai/gpt-5.5",
-        "spend": "spending cap of $0.05 is reached",
+        "swarm": "spending cap of $0.05 is reached",
     }.items():
         await relay.exchange(user, words, expected)
         await relay.exchange(user, "hello", "at your service")

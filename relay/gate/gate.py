@@ -46,17 +46,17 @@ OwnHost = Callable[[str, Outgoing, web.BaseRequest], Awaitable[web.StreamRespons
 class Gate:
     def __init__(self, way_out: WayOut, occupancy: Occupancy, spool: Path) -> None:
         self._way_out, self._occupancy, self._spool = way_out, occupancy, spool
-        self._held: Counter[str] = Counter()  # bytes of request bodies, by workspace
+        self._held: Counter[str] = Counter()  # bytes of request bodies, by sandbox
         self.own_hosts: dict[str, OwnHost] = {}  # answered by the relay itself, so nothing leaves
 
     def authority(self) -> str:
         return self._authority.certificate
 
-    async def serve(self, workspace: str, stream: Stream) -> None:
+    async def serve(self, sandbox: str, stream: Stream) -> None:
         with contextlib.suppress(OSError, RefusedError):
             tunnel, first = await _open_tunnel(stream)
             context = self._authority.context(tunnel.raw_host) if tunnel and tunnel.scheme == "https" else None
-            server = http.server(partial(self._handle, workspace, tunnel))
+            server = http.server(partial(self._handle, sandbox, tunnel))
             ours, theirs = socket.socketpair()
             reader, writer = await asyncio.open_unix_connection(sock=theirs, limit=LARGEST_FRAME)
             writer.write(first)
@@ -69,41 +69,42 @@ class Gate:
 
         return Authority()
 
-    async def _handle(self, workspace: str, tunnel: URL | None, request: web.BaseRequest) -> web.StreamResponse:
+    async def _handle(self, sandbox: str, tunnel: URL | None, request: web.BaseRequest) -> web.StreamResponse:
         body = Body(self._spool)
         try:
             url = _destination(request, tunnel)
-            await self._hold(workspace, request, body)
+            await self._hold(sandbox, request, body)
             outgoing = Outgoing(request.method, url, http.end_to_end(request.headers, NOT_PASSED_ON), body)
             if own := self.own_hosts.get(url.raw_host or ""):
-                return await own(workspace, outgoing, request)
-            way = await self._way_out.permit(turn := self._turn_in(workspace), workspace, outgoing)
+                return await own(sandbox, outgoing, request)
+            workspace = (turn := self._turn_in(sandbox)).person.workspace
+            way = await self._way_out.permit(turn, workspace, outgoing)
             async with self._way_out.send(turn, workspace, outgoing, way) as reply:
                 chunks = self._read(turn, outgoing, way, reply)
                 return await http.pass_on(request, reply.status, http.end_to_end(reply.headers), chunks)
         except PlainError as error:
             return http.refusal(error)
         finally:
-            self._held[workspace] -= body.size
+            self._held[sandbox] -= body.size
             body.close()
 
-    def _turn_in(self, workspace: str) -> Turn:
-        if not (turn := self._occupancy.turn_in(workspace)):
+    def _turn_in(self, sandbox: str) -> Turn:
+        if not (turn := self._occupancy.turn_in(sandbox)):
             raise RefusedError("No turn is running in this workspace, so nothing may leave it. Send a message.")
         return turn
 
-    async def _hold(self, workspace: str, request: web.BaseRequest, body: Body) -> None:
-        self._turn_in(workspace)
-        self._refuse_past_limit(workspace, request.content_length or 0)
+    async def _hold(self, sandbox: str, request: web.BaseRequest, body: Body) -> None:
+        self._turn_in(sandbox)
+        self._refuse_past_limit(sandbox, request.content_length or 0)
         if "Expect" in request.headers and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         async for chunk in request.content.iter_any():
-            self._refuse_past_limit(workspace, len(chunk))
-            self._held[workspace] += len(chunk)
+            self._refuse_past_limit(sandbox, len(chunk))
+            self._held[sandbox] += len(chunk)
             body.add(chunk)
 
-    def _refuse_past_limit(self, workspace: str, more: int) -> None:
-        if self._held[workspace] + more > MOST_HELD:
+    def _refuse_past_limit(self, sandbox: str, more: int) -> None:
+        if self._held[sandbox] + more > MOST_HELD:
             raise RefusedError(f"Request bodies may be {MOST_HELD >> 20} MiB at most, together. Send it in parts.")
 
     def _read(self, turn: Turn, request: Outgoing, way: Route, reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

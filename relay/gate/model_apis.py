@@ -67,6 +67,7 @@ def _part_reaches_out(part: dict[str, Any]) -> bool:
     tools = part.get("tools") or ()
     return (
         any((tool.get("type", "custom"), tool.get("execution")) not in RUN_BY_THE_CALLER for tool in tools)
+        or ":" in str(part.get("file_data")).removeprefix("data:")  # base64 has no colon, and every URL has
         or str(part.get("type")).startswith(PROVIDERS_TOOLS)
         or any(isinstance(part[name], str) and not part[name].startswith("data:") for name in SOURCES & part.keys())
     )
@@ -76,10 +77,11 @@ def _parts(value: Any) -> Iterator[dict[str, Any]]:
     if isinstance(value, list):
         for each in value:
             yield from _parts(each)
-    elif isinstance(value, dict) and value.get("type") != "tool_use":  # a call's own arguments are fetched by nobody
+    elif isinstance(value, dict):
         yield value
         for name, each in value.items():
-            if name not in SCHEMAS and isinstance(each, list | dict):
+            arguments = (value.get("type"), name) == ("tool_use", "input")  # which nobody fetches
+            if not arguments and name not in SCHEMAS and isinstance(each, list | dict):
                 yield from _parts(each)
 
 

@@ -16,7 +16,7 @@ from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
 from relay.sandbox.undo import Undo
 from relay.screening.screen import UNCLEARED
-from sidecar.errors import RefusedError
+from sidecar.errors import PlainError, RefusedError
 
 from .card import Card
 from .patch import Patch
@@ -68,11 +68,16 @@ class Attempt:
     async def _work(self) -> None:
         transcript, patch = self.turns.conversations.transcript(self.turn.conversation), Patch(self._core, self.turn)
         transcript.close_open_calls(UNKNOWN)
-        if self.run.work.writes:
-            await patch.begin()
-        await self.turns.loop.run(self.turn, transcript, self._card)
-        if self.run.work.writes:
+        if not self.run.work.writes:
+            return await self.turns.loop.run(self.turn, transcript, self._card)
+        await patch.begin()
+        try:
+            await self.turns.loop.run(self.turn, transcript, self._card)
+        except PlainError as error:
+            self.end(State.FAILED, f"{error}\n\n{await patch.report()}")
+        else:
             self.end(State.DONE, "\n\n".join([*self._last_words, await patch.report()]))
+        return await patch.forget()
 
     async def _begin(self) -> None:
         work, core = self.run.work, self._core

@@ -1,5 +1,6 @@
 """What a `/codex --write` job has changed in the workspace."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from agent_runner.environment import JOBS
 from relay.core import Core
 from relay.identity import Turn
 from relay.outbox.quoting import block, inline
-from sidecar.errors import RefusedError
+from sidecar.errors import PlainError, RefusedError
 
 LONGEST_SHOWN, LARGEST = 3000, 5_000_000
 
@@ -29,13 +30,18 @@ class Patch:
             return inline(result.text) if result.code != 0 else "No file has changed."
         files, added, removed = (
             len(re.findall(each, patch, re.MULTILINE))
-            for each in (r"^(?:\+\+\+|Binary files) ", r"^\+(?!\+\+ )", "^-(?!-- )")
+            for each in (r"^(?:\+\+\+|Binary files|Changed) ", r"^\+(?!\+\+ )", "^-(?!-- )")
         )
         summary = f"**Changed**: {files} file{'s' * (files != 1)}, +{added} −{removed}"
+        summary += f", and more past {LARGEST // 10**6} MB" * (len(patch.encode(errors="replace")) > LARGEST)
         if len(patch) <= LONGEST_SHOWN:
             return f"{summary}\n{block(patch.rstrip())}"
         await self.core.outbox.send_file(self.turn.chat, f"job-{self.turn.job}.patch", patch.encode(errors="replace"))
         return f"{summary}. The patch is the file above."
+
+    async def forget(self) -> None:
+        with contextlib.suppress(PlainError):
+            await self.core.sandboxes.call(self.turn, "bash", {"command": f"rm -rf {self._store}"})
 
     @property
     def _store(self) -> str:

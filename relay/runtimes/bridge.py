@@ -20,6 +20,7 @@ from .acp import NO_SUCH_METHOD
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 THEIR_OWN = {"bash", "read", "search", "write", "edit", "recall"}  # a runtime has tools for these
+RESTARTS = {"open_folder"}  # the sandbox, and so the runtime that asked
 LARGEST = 1 << 20
 
 
@@ -73,6 +74,8 @@ class Bridge:
 
         Which calls ran before a restart is in the runtime's own journal, which is not trusted. So after one, all ask.
         """
+        if name in THEIR_OWN or name in RESTARTS:
+            return Outcome(f"{name} is only for the built-in loop, which `/runtime builtin` chooses.", failed=True)
         marks = self.calls.marks
         marks.carry(turn.person.workspace, conversation_of(turn))
         try:

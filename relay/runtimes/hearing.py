@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from relay.agent import silence
 from relay.agent.loop import CUT_SHORT, NO_WORDS, Audience
 from relay.agent.transcript import Transcript
+from relay.core import Core
+from relay.identity import Turn
 from relay.model.reply import Json, Reply
-from relay.state.database import Database
+from relay.policy.marks import conversation_of
 from sidecar.errors import RefusedError
 
 LONGEST, MOST_MESSAGES = 1_000_000, 50
@@ -15,7 +17,8 @@ ENDINGS = CUT_SHORT | {"max_turn_requests": "It stopped at its own limit of step
 
 @dataclass
 class Hearing:
-    database: Database
+    core: Core
+    turn: Turn
     transcript: Transcript
     audience: Audience
     _reply: Reply = field(default_factory=Reply)
@@ -48,7 +51,8 @@ class Hearing:
     def _send(self, notice: str, last: bool) -> None:
         text, self._reply = self._reply.text.encode(errors="replace").decode(), Reply()
         self._messages += 1
-        with self.database.transaction():
+        with self.core.database.transaction():
+            self.core.marks.carry(self.turn.person.workspace, conversation_of(self.turn))  # memory keeps them too
             self.transcript.add("assistant", [{"type": "text", "text": text or notice}])
             self.audience.said(f"{silence.spoken(text)}\n\n{notice}".strip(), last)
         if not last:

@@ -17,7 +17,7 @@ class Lease:
     # Set to end the turn in our own words: a runtime would try again, and then reword the cause.
     broken: asyncio.Future[PlainError] = field(default_factory=asyncio.Future)
     requests: set[asyncio.Task[object]] = field(default_factory=set)  # those under way, which end with it
-    snapshot: asyncio.Lock = field(default_factory=asyncio.Lock)
+    calling: asyncio.Lock = field(default_factory=asyncio.Lock)  # one at a time, or many could pass a cap together
 
     def end_with(self, error: PlainError) -> None:
         if not self.broken.done():

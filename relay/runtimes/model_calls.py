@@ -3,9 +3,7 @@
 The reply does not mark anything: as in our own loop, it holds nothing that the request did not.
 """
 
-import contextlib
-import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 
 import aiohttp
@@ -14,19 +12,28 @@ from aiohttp import web
 from relay.core import Core
 from relay.gate import model_apis
 from relay.gate.route import Outgoing
-from relay.model.call import CHARACTERS_A_TOKEN, Target
-from relay.model.client import MALFORMED, WIRES
-from relay.model.reply import Reply, Tokens
+from relay.identity import Turn
+from relay.model.call import Target
+from relay.model.client import WIRES
+from relay.model.reply import Json
 from relay.sandbox.undo import Undo
 from sidecar import http
 from sidecar.errors import PlainError, RefusedError, UnreachableError
 from sidecar.scope import LOGIN
 
+from .bill import Bill
 from .lease import Lease
 
 COUNT = "messages/count_tokens"
 TOOL_CALLS = (b'"tool_use"', b'"tool_calls"', b'_call"')  # how each format starts one
 LONGEST_LINE = 16 << 20
+UNPRICED: dict[str, list[object]] = {
+    "n": [1],
+    "background": [False],
+    "models": [],
+    "speed": ["standard"],
+    "service_tier": ["auto", "default"],
+}
 
 
 @dataclass
@@ -41,32 +48,43 @@ class ModelCalls:
         choice = lease.choice
         if outgoing.method != "POST" or route not in (WIRES[choice.target.format].route, COUNT):
             return web.json_response({"error": {"message": "Only inference passes."}}, status=404)
-        content = outgoing.body.start(model_apis.LARGEST + 1)
         try:
-            target = self._admit(lease, str(model_apis.checked(content).get("model")), counted=route != COUNT)
-            payer = f"{LOGIN}:{choice.login}" if choice.login else target.provider
-            async with self.vault.post(
-                f"http://vault/{payer}/{route}", data=content, headers=outgoing.headers
-            ) as reply:
-                if http.REFUSAL_HEADER in reply.headers and reply.status != http.UNREACHABLE:
-                    raise RefusedError(http.reason_in(await reply.text()))
-                if reply.status == 401:
-                    mend = f"runtimes login {choice.login}" if choice.login else f"vault add {target.provider}"
-                    raise RefusedError(
-                        f"{target.provider} refused its credential. The owner can run `relayctl {mend}`."
-                    )
-                billed = reply.ok and route != COUNT
-                body = self._metered(lease, target, len(content), reply) if billed else _plain(reply)
-                async with contextlib.aclosing(body):
-                    return await http.pass_on(request, reply.status, http.end_to_end(reply.headers), body)
+            async with lease.calling:
+                content = outgoing.body.start(model_apis.LARGEST + 1)
+                bill = Bill(
+                    self._admit(lease, model_apis.checked(content), route != COUNT), len(content), route != COUNT
+                )
+                try:
+                    return await self._pass(lease, bill, route, outgoing, content, request)
+                finally:  # one that was cut off is billed too
+                    if bill.due:
+                        self.core.models.spend(lease.turn.person, lease.turn.id, bill.target, bill.tokens())
         except aiohttp.ClientError as error:
             raise UnreachableError("The vault service does not answer. `relayctl doctor` says why.") from error
         except PlainError as error:
             lease.end_with(error)
             raise
 
-    def _admit(self, lease: Lease, model: str, counted: bool) -> Target:
-        turn, target = lease.turn, lease.choice.target
+    async def _pass(
+        self, lease: Lease, bill: Bill, route: str, outgoing: Outgoing, content: bytes, request: web.BaseRequest
+    ) -> web.StreamResponse:
+        login, provider = lease.choice.login, bill.target.provider
+        url = f"http://vault/{f'{LOGIN}:{login}' if login else provider}/{route}"
+        async with self.vault.post(url, data=content, headers=outgoing.headers) as reply:
+            bill.due &= reply.ok
+            if http.REFUSAL_HEADER in reply.headers and reply.status != http.UNREACHABLE:
+                raise RefusedError(http.reason_in(await reply.text()))
+            if reply.status == 401:
+                mend = f"runtimes login {login}" if login else f"vault add {provider}"
+                raise RefusedError(f"{provider} refused its credential. The owner can run `relayctl {mend}`.")
+            return await http.pass_on(
+                request, reply.status, http.end_to_end(reply.headers), self._read(lease, bill, reply)
+            )
+
+    def _admit(self, lease: Lease, asked: Json, counted: bool) -> Target:
+        turn, target, model = lease.turn, lease.choice.target, str(asked.get("model"))
+        for name in (name for name, usual in UNPRICED.items() if asked.get(name) not in (None, *usual)):
+            raise RefusedError(f"{lease.choice.name} asked for `{name}`, whose cost cannot be counted.")
         if model != target.model:
             if not turn.person.admin:
                 raise RefusedError(f"{lease.choice.name} may call only {target.name}. /model chooses another.")
@@ -79,45 +97,21 @@ class ModelCalls:
         self.core.models.admit(turn.person, target)
         return target
 
-    async def _metered(
-        self, lease: Lease, target: Target, sent: int, answer: aiohttp.ClientResponse
-    ) -> AsyncGenerator[bytes]:
+    async def _read(self, lease: Lease, bill: Bill, answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         """By whole lines, so that the workspace is noted for `/undo` before the runtime sees a first tool call."""
-        reply, received, rest = WIRES[target.format].reply(), 0, b""
-        try:
-            async for chunk in answer.content.iter_any():
-                lines, newline, rest = (rest + chunk).rpartition(b"\n")
-                received += len(chunk)
-                if len(rest) > LONGEST_LINE:
-                    raise aiohttp.ClientPayloadError
-                if answer.content_type != "text/event-stream":
-                    rest = lines + newline + rest
-                elif newline:
-                    _take(reply, lines)
-                    yield await self._noted(lease, lines + newline)
-            with contextlib.suppress(*MALFORMED):
-                reply.take_whole(json.loads(rest))
-            yield await self._noted(lease, rest)
-        finally:  # one that was cut off is billed too
-            tokens = reply.tokens if reply.tokens.input else Tokens(sent // CHARACTERS_A_TOKEN)
-            if not reply.tokens.output or not reply.stop_reason:
-                tokens.output = max(tokens.output, (len(reply.text) or received // 10) // CHARACTERS_A_TOKEN)
-            self.core.models.spend(lease.turn.person, lease.turn.id, target, tokens)
+        streams, rest = answer.content_type == "text/event-stream", bytearray()
+        async for chunk in answer.content.iter_any():
+            rest += chunk
+            if len(rest) > LONGEST_LINE:
+                raise aiohttp.ClientPayloadError
+            if streams and b"\n" in chunk:
+                lines, _, rest = rest.rpartition(b"\n")
+                bill.take_lines(lines)
+                yield await self._noted(lease.turn, bytes(lines) + b"\n")
+        bill.take_whole(rest)
+        yield await self._noted(lease.turn, bytes(rest))
 
-    async def _noted(self, lease: Lease, part: bytes) -> bytes:
-        if any(sign in part for sign in TOOL_CALLS) and not lease.turn.only_looks:
-            async with lease.snapshot:
-                await self.undo.before_a_change(lease.turn)
+    async def _noted(self, turn: Turn, part: bytes) -> bytes:
+        if any(sign in part for sign in TOOL_CALLS) and not turn.only_looks:
+            await self.undo.before_a_change(turn)
         return part
-
-
-def _take(reply: Reply, lines: bytes) -> None:
-    for line in lines.splitlines():
-        if line.startswith(b"data:"):
-            with contextlib.suppress(*MALFORMED):
-                reply.take(json.loads(line[5:]))
-
-
-async def _plain(answer: aiohttp.ClientResponse) -> AsyncGenerator[bytes]:
-    async for chunk in answer.content.iter_any():
-        yield chunk

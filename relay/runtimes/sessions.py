@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import sqlalchemy as sql
 
 from agent_runner.environment import JOBS, PROXY, RUNTIME_STATE, WORKSPACE
+from relay.agent.transcript import conversations
 from relay.core import Core
 from relay.identity import Turn
+from relay.outbox.quoting import inline
 from relay.state.database import metadata
-from sidecar.errors import UnreachableError
+from sidecar.errors import RefusedError, UnreachableError
+from sidecar.tiers import Tier
 
 from .acp import Agent
 from .choice import Choice
@@ -24,7 +27,9 @@ handles = sql.Table(
     sql.Column("conversation", sql.Integer, primary_key=True),
     sql.Column("runtime", sql.Text, nullable=False),
     sql.Column("session", sql.Text, nullable=False),
+    sql.Column("seen", sql.Integer, nullable=False),  # the last entry of our transcript that it knows of
 )
+SEEN = handles.update().where(handles.c.conversation == sql.bindparam("of"))
 
 
 @dataclass
@@ -33,7 +38,7 @@ class Session:
     choice: Choice
     workspace: str
     lost: bool  # there was an earlier one, and the runtime no longer has it
-    fresh: bool  # it knows nothing of this conversation yet
+    seen: int
     briefing: str = ""  # the last that it was given
     busy: bool = True
 
@@ -61,7 +66,19 @@ class Sessions:
         _, session = self._warm.pop(self._place(turn), (0, None))
         if session:
             session.agent.program.close()
-        await self._core.sandboxes.call(turn, "bash", {"command": f"rm -rf {state_of(turn)}; {LEFTOVERS}"})
+        command, tier = f"{LEFTOVERS} 2>&-; rm -rf {state_of(turn)}", Tier.WRITE_LOCAL
+        tier = turn.person.tier if turn.person.tier.covers(tier) else tier  # it may have been lowered since
+        if (result := await self._core.sandboxes.call(turn, "bash", {"command": command}, tier=tier)).code != 0:
+            raise RefusedError(f"The runtime's own record could not be erased: {inline(result.text)}")
+
+    def has_any(self, turn: Turn) -> bool:
+        here = sql.select(conversations.c.id).filter_by(chat=turn.chat.id, topic=turn.chat.topic)
+        return bool(self._core.database.run(handles.select().where(handles.c.conversation.in_(here))).first())
+
+    def has_seen(self, turn: Turn, entry: int) -> None:
+        if warm := self._warm.get(self._place(turn)):
+            warm[1].seen = entry
+        self._core.database.run(SEEN, of=turn.conversation, seen=entry)
 
     async def _start(self, turn: Turn, choice: Choice) -> Session:
         core, target, base = self._core, choice.target, f"{PROXY}/{HOST}/{turn.conversation}"
@@ -91,8 +108,11 @@ class Sessions:
             if isinstance(error, TimeoutError):
                 raise UnreachableError(f"{choice.name} did not start in {START_SECONDS} s.") from error
             raise
-        core.database.put(handles, conversation=turn.conversation, runtime=choice.name, session=agent.session)
-        return Session(agent, choice, turn.person.workspace, lost=bool(stored) and not found, fresh=not found)
+        seen = stored.seen if stored and found else 0
+        core.database.put(
+            handles, conversation=turn.conversation, runtime=choice.name, session=agent.session, seen=seen
+        )
+        return Session(agent, choice, turn.person.workspace, bool(stored) and not found, seen)
 
     def _make_room(self, workspace: str) -> None:
         self._warm = {place: each for place, each in self._warm.items() if each[1].agent.program.alive}

@@ -14,19 +14,22 @@ LONGEST_PAST = 8000
 
 
 def prompt(session: Session, briefing: str, transcript: Transcript, resumed: bool) -> list[Json]:
-    asked = max(index for index, message in enumerate(transcript.messages) if message["role"] == "user")
+    """What it has missed goes first: an `/undo`, a turn that our own loop took, or all of a conversation."""
+    entries = transcript.entries
+    asked = entries[max(index for index, entry in enumerate(entries) if entry.role == "user")]
     past = "\n".join(
-        f"{message['role']}: {block['text']}"
-        for message in (transcript.messages[:asked] if session.fresh else ())
-        for block in message["content"]
+        f"{entry.role}: {block['text']}"
+        for entry in entries
+        if session.seen < entry.id < asked.id
+        for block in entry.content
         if block["type"] == "text"
     )
     notes = [
         BRIEFING.format(briefing) * (briefing != session.briefing),
-        past and f"[The conversation so far]\n{past[-LONGEST_PAST:]}",
+        past and f"[Earlier, which you have not seen]\n{past[-LONGEST_PAST:]}",
         RESUMED * resumed,
     ]
-    content = [_block(each) for each in transcript.messages[asked]["content"] if each["type"] in ("text", "image")]
+    content = [_block(each) for each in asked.content if each["type"] in ("text", "image")]
     return [*({"type": "text", "text": note} for note in notes if note), *content]
 
 

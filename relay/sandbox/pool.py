@@ -24,6 +24,7 @@ from .sandbox import Link, Result, Sandbox, Terms
 
 EMPTY_SECONDS = 3  # how long to keep a sandbox that holds nothing, where a new one takes no time to start
 BUSY = "The sandbox must start again for this, and a background job is using it. Wait, or see /background."
+NONE_FREE = "No sandbox came free: other work is using this one, or all of `RELAY_MAX_SANDBOXES`. Try again later."
 
 
 class Backend(Protocol):
@@ -36,7 +37,7 @@ class Backend(Protocol):
 class Gate(Protocol):
     def authority(self) -> str: ...
 
-    def serve(self, workspace: str, stream: Stream) -> Awaitable[None]: ...
+    def serve(self, sandbox: str, stream: Stream) -> Awaitable[None]: ...
 
 
 @dataclass(frozen=True)
@@ -81,16 +82,20 @@ class Sandboxes:
     @contextlib.contextmanager
     def lent_to(self, turn: Turn) -> Iterator[None]:
         """If the turn is cut short, all that it started ends with it, unless another turn is at work there."""
-        workspace, cut_short = turn.person.workspace, False
+        cut_short = False
         try:
             yield
         except asyncio.CancelledError:
             cut_short = True
             raise
         finally:
-            if self._occupancy.leave(turn) and (running := self._running.get(_key(turn))):
+            if self._occupancy.leave(turn) and (running := self._running.get(turn.sandbox)):
                 running.used_at = time.monotonic()
-                if turn.only_looks or running.shape.writable & turn.writable or (cut_short and self.is_idle(workspace)):
+                if (
+                    turn.only_looks
+                    or running.shape.writable & turn.writable
+                    or (cut_short and self.is_idle(turn.sandbox))
+                ):
                     running.sandbox.stop()
 
     async def folders(self, person: Person) -> tuple[Folder, ...]:
@@ -148,9 +153,10 @@ class Sandboxes:
             running.sandbox.stop()
 
     def stop_if_idle(self, workspace: str) -> bool:
+        """Returns whether nothing is left that has the workspace's files before it."""
         if (idle := self.is_idle(workspace)) and (running := self._running.get(workspace)):
             running.sandbox.stop()
-        return idle
+        return idle and not any(each.turn.only_looks and each.workspace == workspace for each in self._running.values())
 
     def tidy(self, still_holds: Callable[[Turn], bool]) -> None:
         """Stops those that are idle, and those whose person was banned or moved to another tier."""
@@ -158,7 +164,7 @@ class Sandboxes:
             patience = self._settings.sandbox_idle_seconds
             if running.sandbox.empty and self._backend.starts_at_once:
                 patience = min(patience, EMPTY_SECONDS)
-            idle = self.is_idle(running.workspace) and time.monotonic() - running.used_at > patience
+            idle = self.is_idle(running.turn.sandbox) and time.monotonic() - running.used_at > patience
             if idle or not still_holds(running.turn):
                 running.sandbox.stop()
 
@@ -168,8 +174,8 @@ class Sandboxes:
         return Terms(*limits, settings.workspace_megabytes, self._gate.authority(), turn.memory)
 
     async def _obtain(self, shape: Shape, turn: Turn) -> Running:
-        key = _key(turn)
-        while True:
+        key, deadline = turn.sandbox, time.monotonic() + self._settings.command_timeout_seconds
+        while time.monotonic() < deadline:
             if running := self._running.get(key):
                 if running.shape == shape and not running.sandbox.stopping:
                     return running
@@ -181,22 +187,18 @@ class Sandboxes:
                 self._running[key] = Running(shape, turn)
                 self._tasks.create_task(self._keep(key))
                 continue
-            elif idle := [each for each in self._running.values() if self.is_idle(each.workspace)]:
+            elif idle := [each for each in self._running.values() if self.is_idle(each.turn.sandbox)]:
                 min(idle, key=lambda each: each.used_at).sandbox.stop()
             await asyncio.sleep(0.02)
+        raise RefusedError(NONE_FREE)
 
     async def _keep(self, key: str) -> None:
         workspace = (running := self._running[key]).workspace
         try:
             link = self._backend.start(workspace, running.shape.tier, running.shape.writable)
-            await running.sandbox.live(link, partial(self._gate.serve, workspace))
+            await running.sandbox.live(link, partial(self._gate.serve, key))
         finally:
             del self._running[key]
 
-    def is_idle(self, workspace: str) -> bool:
-        return not self._occupancy.turn_in(workspace)
-
-
-def _key(turn: Turn) -> str:
-    """A job that only looks gets a second sandbox on the same files, so that the chat can go on writing."""
-    return f"{turn.person.workspace} {turn.id}" if turn.only_looks else turn.person.workspace
+    def is_idle(self, sandbox: str) -> bool:
+        return not self._occupancy.turn_in(sandbox)

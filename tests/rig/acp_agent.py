@@ -6,6 +6,7 @@ import os
 import sys
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 
 def send(**message):
@@ -23,8 +24,18 @@ def model(**body):
 for request in map(json.loads, sys.stdin):
     said = (each["text"] for each in request["params"].get("prompt", ()))
     words = "".join(each.split()[-1] for each in said if "UTC, #" in each.split("\n")[0])
-    while "spend" in words:
-        model()
+    if "swarm" in words:
+        with ThreadPoolExecutor(30) as pool:
+            list(pool.map(lambda _: model(), range(30)))
+    if "fetch" in words:
+        os.system("curl -s https://example.org/ >/dev/null")
+        send(
+            method="session/update",
+            params={"update": {"sessionUpdate": "agent_message_chunk", "content": {"text": "a page says"}}},
+        )
+        send(
+            method="session/update", params={"update": {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "x"}}
+        )
     if "browse" in words:
         model(input=[{"type": "additional_tools", "tools": [{"type": "web_search"}]}])
     if "dearer" in words:

@@ -13,4 +13,5 @@ def upgrade() -> None:
         sa.Column("conversation", sa.Integer(), primary_key=True),
         sa.Column("runtime", sa.Text(), nullable=False),
         sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("seen", sa.Integer(), nullable=False),
     )
