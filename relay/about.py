@@ -8,7 +8,7 @@ from sidecar.tiers import Tier
 
 from .agent.turns import Turns
 from .commands import Command, Menu, Request
-from .identity import Chat, Turn
+from .identity import Chat, Person, Turn
 from .inbox.store import UNFINISHED, Inbox
 from .jobs.jobs import Jobs
 from .model.models import Models
@@ -45,6 +45,7 @@ class About:
     settings: Settings
     problems: Callable[[], Awaitable[list[str]]]
     others: Sequence[Command]
+    of_plugins: Callable[[Person], Sequence[Command]]
 
     def commands(self) -> list[Command]:
         return [
@@ -70,7 +71,8 @@ class About:
         return f"Hello. {POWERS[request.person.tier]} Tell me what you need, or see /help."
 
     def _help(self, request: Request) -> str:
-        mine = [each for each in (*self.others, *self.commands()) if request.person.admin or not each.admin_only]
+        known = (*self.others, *self.commands(), *self.of_plugins(request.person))
+        mine = [each for each in known if request.person.admin or not each.admin_only]
         topics = [topic for topic in TOPICS if any(each.topic == topic for each in mine)]
         wanted = "".join(request.words[:1]).lower().removeprefix("/") or "chat"
         topic = next((each.topic for each in mine if wanted in (each.topic, each.name)), None)

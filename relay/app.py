@@ -48,6 +48,7 @@ from .people.administration import Administration
 from .people.codes import Codes
 from .people.door import Door, claim_notice, preset_secret
 from .people.roster import Roster
+from .plugins.plugins import Plugins
 from .policy.commands import PolicyCommands
 from .redaction.logs import redact_logs
 from .redaction.redactor import Redactor
@@ -116,15 +117,20 @@ class Relay:
         self.runtimes = Runtimes(loop, self.undo, model_socket)
         loop.outside = self.runtimes.engine_for
         self.mcp = McpServers(core, self.toolbox)
+        self.plugins = plugins = Plugins(self.turns, lambda: self.commands)
+        loop.calls.hooks = loop.briefing.hooks = reception.hooks = self.turns.hooks = plugins.hooks_of
         self.jobs = Jobs(self.turns, self.undo)
         self.toolbox.add(self._actions())
-        self.commands = self._commands()
-        self.router = Router(core, self.inbox, self.limits, self.commands, self.turns.wake)
+        self.commands: list[Command] = self._commands()
+        self.router = Router(
+            core, self.inbox, self.limits, self.commands, self.turns.wake, plugins.commands_of, plugins.inline_query
+        )
         door = Door(core.roster, self.codes, audit, claim_secret)
         self.intake = Intake(core, self.inbox, door, self.router.wake, self.turns.follow_group)
 
     async def run(self, poller: Poller) -> None:
         core = self.core
+        self.plugins.tick()  # before any turn resumes
         for part in (core.cards, self.turns, self.router):
             part.resume()
         log.info("@%s is running.", core.bot["username"])
@@ -144,6 +150,7 @@ class Relay:
         for tick in itertools.count():
             self.turns.stop_outdated()
             self.jobs.tick()
+            self.plugins.tick()
             core.sandboxes.tidy(core.access.still_holds)
             core.outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:
@@ -178,6 +185,7 @@ class Relay:
             *CharacterCommands(core.character, turns.start_afresh).commands(),
             *self.skills.commands(),
             *self.mcp.commands(),
+            *self.plugins.commands(),
             *self.jobs.commands(),
             *RuntimeCommands(self.runtimes, turns, self.jobs.runner).commands(),
             *Curator(core, self.jobs, self.memory, self.skills).commands(),
@@ -187,7 +195,17 @@ class Relay:
             *core.models.commands(),
             *Administration(core.roster, self.codes, core.audit, core.bot["username"]).commands(),
         ]
-        about = About(turns, self.jobs, self.inbox, core.marks, core.models, core.settings, self._problems, commands)
+        about = About(
+            turns,
+            self.jobs,
+            self.inbox,
+            core.marks,
+            core.models,
+            core.settings,
+            self._problems,
+            commands,
+            self.plugins.commands_of,
+        )
         return commands + about.commands()
 
     async def _problems(self) -> list[str]:

@@ -12,6 +12,7 @@ class Request:
     sender: int  # the Telegram account that wrote, which may be a linked one
     chat: Chat
     text: str  # all that follows the command's name
+    number: int = 0  # Telegram's id for the message
 
     @property
     def words(self) -> list[str]:
@@ -46,6 +47,7 @@ class Command:
     needs_verification: bool = True
     in_menu: bool = False
     in_groups: bool = False  # its reply holds nothing personal
+    apart: bool = False  # it may be slow or wait for a card, so its sender's next messages do not wait for it
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from relay.core import Core
+from relay.hooks import HooksOf
 from relay.identity import Turn
 from relay.memory.memory import Memory
 from relay.skills.skills import Skills
@@ -15,6 +16,7 @@ class Briefing:
     core: Core
     memory: Memory
     skills: Skills
+    hooks: HooksOf = lambda turn: None
 
     async def system(self, turn: Turn) -> str:
         """What changes least comes first. It is settled once for a turn, so that the cache holds within it."""
@@ -27,6 +29,7 @@ class Briefing:
                 *core.character.prompts(turn.profile),
                 self.skills.listing(turn),
                 standing,
+                await hooks.prompt() if (hooks := self.hooks(turn)) else "",
             ]
             turn.briefing = "\n\n".join(filter(None, parts))
         return turn.briefing

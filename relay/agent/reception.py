@@ -1,10 +1,11 @@
 """A message's way into a conversation: it is screened, it leaves its marks, and it is stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from relay.core import Core
 from relay.gate.known_urls import urls_in
+from relay.hooks import HooksOf
 from relay.identity import Chat, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import Inbox, State
@@ -46,6 +47,7 @@ class Reception:
     memory: Memory
     news: News
     release: Callable[[Chat], None] = lambda chat: None  # called when a held message is approved
+    hooks: HooksOf = lambda turn: None
 
     async def whole(self, turn: Turn, message: Message) -> Message:
         """With the pieces that follow it, and with its speech as words."""
@@ -68,6 +70,8 @@ class Reception:
             self._turn_back(turn, message, verdict)
             return False
         blocks = opening.blocks + await self.attachments.blocks(turn, message)
+        if (hooks := self.hooks(turn)) and (text := await hooks.message(message.text)) != message.text:
+            blocks[:1] = prompt.opening(replace(message, text=text), turn.zone)
         with self.core.database.transaction():
             if verdict:
                 self._record(turn, message, verdict)

@@ -5,8 +5,10 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from relay.core import Core
+from relay.hooks import Hooks, HooksOf
 from relay.identity import Chat, Person, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import IN_A_TURN, UNFINISHED, Inbox, State
@@ -39,10 +41,12 @@ class Turns:
     conversations: Conversations
     reception: Reception
     loop: Loop
+    hooks: HooksOf = lambda turn: None
 
     def __post_init__(self) -> None:
         self._workers = Workers(self.core.tasks, self._step)
         self.running: dict[int, Turn] = {}
+        self._replies: WeakKeyDictionary[Turn, str] = WeakKeyDictionary()
         self.wake: Callable[[Chat], None] = self._workers.wake
         self.reception.release = self.wake
 
@@ -65,6 +69,11 @@ class Turns:
 
     def start_afresh(self, chat: Chat, person: Person) -> int:
         stopped = self.stop(chat)
+        ending = Turn(
+            0, chat, person, self.conversations.current(chat, person), person.id, self.core.switches.of(chat.id)
+        )
+        if hooks := self.hooks(ending):
+            self.core.tasks.create_task(self._end_conversation(ending, hooks))
         self.conversations.start(chat, person)
         return stopped
 
@@ -84,6 +93,10 @@ class Turns:
                 self._workers.cancel(turn.chat)
         self.core.switches.move_group(old, new)
         self.wake_all()
+
+    async def _end_conversation(self, turn: Turn, hooks: Hooks) -> None:
+        with self.core.sandboxes.lent_to(turn):
+            await hooks.conversation_end()
 
     def _drop(self, message: Message) -> None:
         with self.core.database.transaction():
@@ -126,6 +139,7 @@ class Turns:
     async def _answer(self, message: Message, state: State, turn: Turn, progress: Progress) -> None:
         """The first model call runs beside the screening. Nothing of it is shown, run or stored until that allows."""
         transcript, early = self.conversations.transcript(turn.conversation), None
+        hooks = self.hooks(turn)
         try:
             if state == State.RUNNING:
                 turn.resumed = True
@@ -137,7 +151,7 @@ class Turns:
                 if own_loop := not self.loop.outside(turn):
                     await self.loop.shorten(turn, transcript)
                 opening = await self.reception.opening(turn, message)
-                if own_loop and not message.attachments:
+                if own_loop and not message.attachments and not (hooks and hooks.precede_the_model):
                     early = asyncio.create_task(
                         self.loop.think(turn, transcript.continued_by(opening.blocks), progress)
                     )
@@ -145,6 +159,8 @@ class Turns:
                     return
             progress.screened = True
             await self.loop.run(turn, transcript, progress, early, self.reception.steer)
+            if hooks and turn in self._replies:
+                await hooks.reply(self._replies[turn])
         finally:
             if early:
                 early.cancel()
@@ -154,6 +170,7 @@ class Turns:
         if words:
             self.core.outbox.send(turn.chat, words)
             self.reception.memory.said(turn, words)
+            self._replies[turn] = words
         elif last:
             self.core.audit.record("silence", turn.person.id, turn=turn.id)
         if last:

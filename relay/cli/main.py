@@ -30,6 +30,7 @@ COMMANDS = (
     "mcp",
     "runtimes",
     "hermes",
+    "plugin",
     "audit",
     "usage",
 )

@@ -55,6 +55,9 @@ class Intake:
     def _admit(self, message: Message) -> Message | None:
         if message.kind == Kind.MOVED:
             self.group_moved(message.chat.id, message.number)
+        elif message.kind == Kind.INLINE:  # it is typed elsewhere, so a refusal has no place to go
+            known = self.core.access.person(message.sender, message.chat)
+            return message if known and not self.core.redactor.holds_secret(message.text) else None
         elif self._is_for_us(message):
             known = self.core.access.person(message.sender, message.chat, message.is_commanding)
             if _presents_code(message, bool(known)) and not self.core.roster.is_banned(message.sender):

@@ -13,6 +13,7 @@ COMMAND = re.compile(r"/(\w+)(?:@\w+)?(?:\s+(.*))?", re.ASCII | re.DOTALL)
 class Kind(StrEnum):
     TEXT = "text"  # with or without attachments
     TAP = "tap"  # `text` is the button's data
+    INLINE = "inline"  # typed after our name, in any chat
     SECRET = "secret"  # it held one, so its text was not kept
     UNREADABLE = "unreadable"  # `text` says why
     MOVED = "moved"  # `number` is the group's new id
@@ -36,7 +37,7 @@ class Message:
     name: str = ""
     number: int = 0  # Telegram's id for the message
     date: int = 0
-    query: str = ""  # Telegram's id for a tap or a guest's question, which is answered by it
+    query: str = ""  # Telegram's id for a tap, an inline query or a guest's question, which is answered by it
     foreign: bool = False  # forwarded, or written by an inline bot: not the sender's own words
     edited: bool = False
     addressed: bool = True  # in a group: it mentions us, answers us or is a command of ours

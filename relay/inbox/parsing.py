@@ -26,6 +26,9 @@ def parse(update: Json, bot: Json) -> Message | None:
     try:
         if tap := update.get("callback_query"):
             return _from_tap(tap)
+        if query := update.get("inline_query"):
+            sender = int(query["from"]["id"])
+            return Message(0, sender, Chat(sender), Kind.INLINE, _text(query["query"]), query=str(query["id"]))
         if stopped := update.get("stopped_message_generation"):  # it names no user, but drafts are private
             chat = Chat(int(stopped["chat"]["id"]), int(stopped.get("message_thread_id", 0)))
             return Message(0, chat.id, chat, Kind.TEXT, "/stop")

@@ -2,7 +2,8 @@
 
 import difflib
 import logging
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from relay.commands import Ask, Command, Menu, Request
@@ -26,6 +27,7 @@ HELD_A_SECRET = (
 )
 HALTED = "The admin has shut me down. `relayctl resume` on the host lifts that."
 PAUSED = "I am paused. Your message will run when the admin sends /resume."
+CUT_OFF = "A restart cut /{} short. It may have done part of its work, so I have not run it again."
 OUR_FAULT = "Something went wrong on my side, and that message was not handled. The relay's log has the cause."
 
 
@@ -36,6 +38,8 @@ class Router:
     limits: RateLimits
     commands: Sequence[Command]
     start_turn: Callable[[Chat], None]
+    plugins_commands: Callable[[Person], Sequence[Command]]
+    inline_query: Callable[[Person, Message], None]
 
     def __post_init__(self) -> None:
         self.wake = Workers(self.core.tasks, self._step).wake
@@ -43,6 +47,8 @@ class Router:
         self._by_name = {command.name: command for command in self.commands}
 
     def resume(self) -> None:
+        for message in self.inbox.find(State.APART):
+            self._finish(message, CUT_OFF.format(message.command()[0]))
         for message in self.inbox.find(State.NEW):
             self.wake(message.sender)
 
@@ -59,19 +65,24 @@ class Router:
     async def _step(self, sender: int) -> bool:
         if not (message := self.inbox.next_new(sender)):
             return False
+        await self._guarded(message, self._route(message))
+        return True
+
+    async def _guarded(self, message: Message, work: Awaitable[None]) -> None:
         try:
-            await self._route(message)
+            await work
         except PlainError as error:
             self._finish(message, str(error))
         except Exception:  # one message must not stop the rest
             log.exception("Message %s failed.", message.id)
             self._finish(message, OUR_FAULT)
-        return True
 
     async def _route(self, message: Message) -> None:
         if not (person := self.core.access.person(message.sender, message.chat, message.is_commanding)):
             self.core.audit.record("stranger refused", message.sender)
             return self._finish(message)
+        if message.kind == Kind.INLINE:
+            return await self._inline(message, person)
         self._acknowledge(message)
         if self.core.switches.of(message.chat.id).get("halted"):
             raise RefusedError(HALTED)
@@ -81,7 +92,7 @@ class Router:
             self.core.roster.note(message.sender, name=message.name)
         if looks_like_code(message.text) and await self.core.second_factor.expects_code(person, message.sender):
             message = replace(message, text=f"/auth verify {message.text}")
-        command = self._command(message)
+        command = self._command(message, person)
         checks_a_code = command and command.name == "approve" and looks_like_code("".join(message.text.split()[2:]))
         if (
             (not command or command.needs_verification)
@@ -98,10 +109,20 @@ class Router:
                 self._queue(message, person)
         return None
 
-    def _queue(self, message: Message, person: Person) -> None:
-        if (refusal := self.limits.count(person, message.date)) is not None:
+    async def _inline(self, message: Message, person: Person) -> None:
+        self._finish(message)
+        halted = self.core.switches.of(message.chat.id).get("halted")
+        if not halted and not await self.core.second_factor.is_due(person, message.sender):
+            self.inline_query(person, message)
+
+    def _is_over_limit(self, message: Message, person: Person) -> bool:
+        if (refusal := self.limits.count(person, message.date or int(time.time()))) is not None:
             self.core.audit.record("verdict", person.id, verdict="block", by="rate limit", turn=message.id)
             self._finish(message, refusal)
+        return refusal is not None
+
+    def _queue(self, message: Message, person: Person) -> None:
+        if self._is_over_limit(message, person):
             return
         self.inbox.move(message, State.QUEUED)
         self.start_turn(message.chat)
@@ -115,10 +136,12 @@ class Router:
         elif message.query and message.kind == Kind.TEXT:
             self.core.outbox.answer_tap(message.query, message.quote)
 
-    def _command(self, message: Message) -> Command | None:
+    def _command(self, message: Message, person: Person) -> Command | None:
         name, rest = message.command()
         if not name or name in self._by_name:
             return self._by_name.get(name)
+        if theirs := next((each for each in self.plugins_commands(person) if each.name == name), None):
+            return theirs
         if message.chat.is_group and "@" not in message.text.split()[0]:  # probably another bot's
             raise RefusedError("")
         meant = difflib.get_close_matches(name, self._by_name, 1, 0.7)
@@ -131,8 +154,15 @@ class Router:
             raise RefusedError(f"Only the admin can use /{command.name}.")
         if message.chat.is_group and not command.in_groups:
             raise RefusedError(f"/{command.name} is personal. Send it to me in private.")
+        if not command.apart:
+            await self._carry_out(command, message, person)
+        elif not self._is_over_limit(message, person):
+            self.inbox.move(message, State.APART)
+            self.core.tasks.create_task(self._guarded(message, self._carry_out(command, message, person)))
+
+    async def _carry_out(self, command: Command, message: Message, person: Person) -> None:
         with self.core.database.transaction():
-            reply = command.run(Request(person, message.sender, message.chat, message.command()[1]))
+            reply = command.run(Request(person, message.sender, message.chat, message.command()[1], message.number))
             if isinstance(reply, Ask):
                 self.inbox.rewrite(message := replace(message, kind=Kind.TEXT, text=reply.text))
                 return self._queue(message, person)

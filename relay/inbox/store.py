@@ -21,6 +21,7 @@ class State(StrEnum):
     HELD = "held"  # waits for an admin
     APPROVED = "approved"
     RUNNING = "running"
+    APART = "apart"  # a command that runs beside its sender's next messages
     DONE = "done"
 
 

@@ -24,7 +24,14 @@ from sidecar.hosts import parse_url
 Json = dict[str, Any]
 Buttons = Sequence[Sequence[tuple[str, str]]]  # rows of label and callback data
 CALL_SECONDS, UPLOAD_SECONDS = 30, 600
-WANTED_UPDATES = ["message", "edited_message", "guest_message", "callback_query", "stopped_message_generation"]
+WANTED_UPDATES = [
+    "message",
+    "edited_message",
+    "guest_message",
+    "callback_query",
+    "inline_query",
+    "stopped_message_generation",
+]
 NO_PREVIEW = types.LinkPreviewOptions(is_disabled=True)  # Telegram's own fetch would carry data out
 
 
@@ -114,6 +121,21 @@ class Telegram:
             id="1", title="Answer", input_message_content=types.InputTextMessageContent(**content)
         )
         return str((await self._call(methods.AnswerGuestQuery(guest_query_id=query, result=article))).inline_message_id)
+
+    async def answer_inline(self, query: str, articles: Sequence[tuple[str, str]]) -> None:
+        """Titles and texts. Telegram keeps them for nobody else."""
+        results = [
+            {
+                "type": "article",
+                "id": str(number),
+                "title": title,
+                "input_message_content": {"message_text": text, "link_preview_options": NO_PREVIEW},
+            }
+            for number, (title, text) in enumerate(articles)
+        ]
+        await self.perform(
+            "AnswerInlineQuery", {"inline_query_id": query, "results": results, "is_personal": True, "cache_time": 0}
+        )
 
     async def edit_inline(self, message: str, text: Json) -> None:
         await self.perform(

@@ -1,0 +1,134 @@
+"""`relayctl plugin`. The running relay sees a change within a second."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relay.outbox.markdown import render
+from relay.plugins import sources
+from relay.plugins.manifest import NAME, Manifest
+from relay.plugins.store import Plugin, Store
+from relay.state.audit import HOST
+from sidecar.errors import RefusedError
+
+from .skills import _print
+from .stored import open_stored
+
+plugin = typer.Typer(help="Write, add and remove plugins.")
+Catalogue = Annotated[Path | None, typer.Option(help="A TOML file that lists plugins by name.")]
+Scope = Annotated[str, typer.Option(help="Who gets it: admin (at first), listed, all, or ids such as 12,34.")]
+TRUST = "Its own words do not mark a conversation. This holds for one version."
+TEMPLATE = '''\
+# /// script
+# dependencies = []
+#
+# [tool.relayctl]
+# name = "{name}"
+# description = "Greets people."
+# read_only = ["greet"]
+# settings = {{ greeting = "Hello" }}
+# ///
+from relayctl import Context, command, tool
+
+
+@tool
+def greet(ctx: Context, name: str) -> str:
+    """Greet someone by name."""
+    return f"{{ctx.settings['greeting']}}, {{name}}!"
+
+
+@command
+def {command}(ctx: Context, text: str) -> str:
+    """Say hello."""
+    return greet(ctx, text or "world")
+'''
+
+
+@plugin.command()
+def new(name: str) -> None:
+    """Write a small plugin to NAME.py, to start from."""
+    if not re.fullmatch(NAME, name):
+        raise RefusedError("A plugin's name is small letters, digits and hyphens, 20 at most.")
+    text = TEMPLATE.format(name=name, command=name.replace("-", "_"))
+    try:
+        with Path(f"{name}.py").open("x") as file:
+            file.write(text)
+    except OSError as error:
+        raise RefusedError(f"Cannot write {name}.py: {error.strerror}. Choose another name or folder.") from error
+    print(f"Wrote {name}.py. To try it: relayctl plugin add {name}.py")
+
+
+@plugin.command()
+def add(
+    source: str,
+    catalogue: Catalogue = None,
+    scope: Scope = "",
+    trust: Annotated[bool, typer.Option("--trust", help=TRUST)] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Grant what it asks for.")] = False,
+) -> None:
+    """Add or update a plugin: a file, a folder, a zip, a tar, standard input (-), a git URL[#PATH], or a name in
+    a catalogue."""
+    listed = sources.catalogue(catalogue) if catalogue else {source: sources.Source(source=source)}
+    if source not in listed:
+        raise RefusedError(f"The catalogue has no {source}. See `relayctl plugin list --catalogue {catalogue}`.")
+    store, manifest = _store(), Manifest.among(files := listed[source].read())
+    if catalogue and manifest.name != source:
+        raise RefusedError(f"The catalogue's {source} calls itself {manifest.name}. Ask whoever keeps the catalogue.")
+    added, old = Plugin(manifest=manifest, digest=sources.digest(files), trusted=trust), store.all().get(manifest.name)
+    if old:
+        added.scope, added.settings = old.scope, old.settings
+    added.scope = scope or added.scope
+    _print(f"{added.name}, with the hash {added.digest}")
+    if asks := [each for each in manifest.asks() if not old or each not in old.manifest.asks()]:
+        _print("\n  - ".join(["This update also asks to:" if old else "It asks to:", *asks]))
+        if not (yes or (sys.stdin.isatty() and typer.confirm("Grant that?"))):
+            raise RefusedError("Nothing was added. To grant that, answer y, or give --yes.")
+    store.add(added, files, HOST)
+    print(f"{'Updated' if old else 'Added'} for {added.scope}. The bot tells the admin when it has started it.")
+    if old and old.trusted and not trust:
+        print("This version is not trusted, as the last one was. Give --trust for that.")
+    for name, host in manifest.secrets.items():
+        print(f"To store its secret: relayctl vault add {host} --for {added.annex} --variable {name}")
+
+
+@plugin.command("list")
+def list_(catalogue: Catalogue = None) -> None:
+    """List the plugins that are installed, or those in a catalogue."""
+    if catalogue:
+        shown = [f"{name}: {each.description}\n{each.source}" for name, each in sources.catalogue(catalogue).items()]
+    else:
+        shown = [f"{render(each.summary()).text}\nHash: {each.digest}" for each in _store().all().values()]
+    _print("\n\n".join(shown) or "There are no plugins yet. See `relayctl plugin add --help`.")
+
+
+@plugin.command("set")
+def set_(
+    name: str,
+    settings: Annotated[list[str] | None, typer.Argument(metavar="[SETTING=VALUE]...")] = None,
+    scope: Scope = "",
+    trust: Annotated[bool | None, typer.Option(help=TRUST)] = None,
+) -> None:
+    """Change a plugin's settings, who gets it, or whether you trust it."""
+    with (store := _store()).database.transaction():
+        for key, _, value in (each.partition("=") for each in settings or ()):
+            store.set(name, key, value, HOST)
+        if scope:
+            store.change(name, HOST, scope=scope)
+        if trust is not None:
+            store.change(name, HOST, trusted=trust)
+    _print(render(store.get(name).summary()).text)
+
+
+@plugin.command()
+def remove(name: str) -> None:
+    """Remove a plugin's code and settings."""
+    _store().remove(name, HOST)
+    print(f"Removed {name}. Its data and its secrets in the vault are kept, for the next plugin of that name.")
+
+
+def _store() -> Store:
+    stored = open_stored()
+    return Store(stored.database, stored.audit)
