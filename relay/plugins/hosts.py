@@ -7,6 +7,7 @@ Never: runs an action for it outside one of its handlers, or one that the owner 
 import asyncio
 import contextlib
 import json
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Coroutine
 from dataclasses import dataclass, field, replace
@@ -149,8 +150,9 @@ async def _in_time(
     task, left = asyncio.create_task(work), seconds
     try:
         while left > 0 and not task.done():
+            since = time.monotonic()
             await asyncio.wait([task], timeout=TICK)
-            left -= 0 if turn.asking.locked() else TICK
+            left -= 0 if turn.asking.locked() else time.monotonic() - since
         if not task.done():
             raise UnreachableError(f"{program.name} was stopped for taking over {seconds} s.")
         return task.result()
