@@ -103,7 +103,7 @@ class Hiding:
 
     def _host(self, name: str) -> URL:
         """An address in the entry wins over the table, since the service may be self-hosted."""
-        known = [origin(host) for start, host in WELL_KNOWN.items() if name.upper().startswith(start)]
+        known = [origin(host) for start, host in WELL_KNOWN.items() if name.upper().replace("-", "_").startswith(start)]
         if name in self.bindings:
             return origin(self.bindings[name])
         if len(hosts := list(self.hosts) or known) == 1:
