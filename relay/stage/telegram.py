@@ -51,7 +51,7 @@ class Telegram:
             case "getUpdates":
                 result = await self._updates(int(str(form.get("offset", 0))))
             case "sendMessage" | "sendPhoto":
-                nonce = re.findall(r"/deny (\w+)", text)[-1] if "reply_markup" in form else ""
+                nonce = "".join(re.findall(r"/deny (\w+)", text)[-1:]) if "reply_markup" in form else ""
                 self.said += [Said(int(str(form["chat_id"])), text, nonce)] * (not text.startswith(STATUS))
                 self._notify()
                 result = {"message_id": next(self._numbers)}

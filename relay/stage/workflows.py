@@ -56,8 +56,10 @@ class Workflows(Promises):
 
     async def schedules(self) -> None:
         """A reminder that it sets is among the person's tasks."""
-        await self._use("schedule", text=(word := _word()), when="in 2 hours")
-        require(word in (await self._stage.exchange(OWNER, "/task"))[0].text, "/task does not list it.")
+        stage, word, since = self._stage, _word(), len(self._stage.telegram.said)
+        stage.telegram.type(OWNER, f"use schedule {json.dumps({'text': word, 'when': 'in 2 hours'})}")
+        await self._deny_all(OWNER, await self._until_card_or_answer(OWNER, since))  # the relay's notice comes first
+        require(word in (await stage.exchange(OWNER, "/task"))[0].text, "/task does not list it.")
 
     async def services(self) -> None:
         """A service is reached through the gate, which adds its credential."""
