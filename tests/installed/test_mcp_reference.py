@@ -10,8 +10,8 @@ from ..rig.world import ADMIN, serving
 from ..test_mcp import step
 
 
-async def install(world, name, *options):
-    entry = {"command": "uvx", "args": [f"mcp-server-{name}"]}
+async def install(world, name, *options, args=()):
+    entry = {"command": "uvx", "args": [f"mcp-server-{name}", *args]}
     await world.cli("mcp", "add", "-", *options, stdin=json.dumps({"mcpServers": {name: entry}}))
     assert await world.telegram.until(lambda: f"MCP server {name} (" in world.telegram.text(ADMIN), 250)
     assert "⚠️" not in (card := await world.card(ADMIN, f"MCP server {name} (")).text, card.text
@@ -29,7 +29,7 @@ async def test_the_reference_servers_work_unchanged(claimed):
     for mirror in ("pypi.org", "files.pythonhosted.org"):  # a package cache may answer from a private address
         await world.cli("network", "add", mirror, "--tier", "WRITE_LOCAL")
     await install(world, "time")
-    await install(world, "fetch")
+    await install(world, "fetch", args=["--allow-private-ips"])  # our page is on loopback
     await install(world, "git", "--in-workspace")
     assert not world.approvals(ADMIN)
 
