@@ -50,6 +50,8 @@ from .people.door import Door, claim_notice, preset_secret
 from .people.roster import Roster
 from .plugins.plugins import Plugins
 from .policy.commands import PolicyCommands
+from .providers.commands import ProviderCommands
+from .providers.providers import Providers
 from .redaction.logs import redact_logs
 from .redaction.redactor import Redactor
 from .runtimes.commands import RuntimeCommands
@@ -104,13 +106,16 @@ class Relay:
         self.undo, self.speech = Undo(core.sandboxes, core.reasons), Speech(core.way_out, settings)
         self.memory, self.skills = Memory(core), Skills(core)
         self.toolbox = Toolbox()
+        self.providers = Providers(core, self.toolbox)
 
         screen = Screen(self.observer, Outage(tasks, core.cards, core.roster), outbox, settings)
         holding = Holding(tasks, database, self.inbox, core.roster, core.cards, outbox)
         attachments = Attachments(core.telegram, core.sandboxes, self.speech, core.models, core.redactor)
         reception = Reception(core, self.inbox, screen, holding, attachments, self.memory, News(database))
         loop = Loop(
-            core, Briefing(core, self.memory, self.skills), Calls(self.toolbox, core.permits, core.marks, audit)
+            core,
+            Briefing(core, self.memory, self.skills, self.providers.listing),
+            Calls(self.toolbox, core.permits, core.marks, audit),
         )
         self.turns = Turns(core, self.inbox, Conversations(database, core.grants, settings), reception, loop)
 
@@ -142,6 +147,7 @@ class Relay:
             core.audit.keep_sealing(),
             _keep_menus(core.telegram, core.roster, self.commands),
             _check_key(core.models),
+            self.providers.run(),
             self.memory.run(),
             self.mcp.run(),
             self.jobs.listen(),
@@ -191,6 +197,7 @@ class Relay:
             *Curator(core, self.jobs, self.memory, self.skills).commands(),
             *approval_commands(core.cards, core.second_factor),
             *PolicyCommands(core.grants, core.marks, core.reasons, core.audit, core.sandboxes.stop_if_idle).commands(),
+            *ProviderCommands(self.providers).commands(),
             *core.second_factor.commands(),
             *core.models.commands(),
             *Administration(core.roster, self.codes, core.audit, core.bot["username"]).commands(),
@@ -210,6 +217,7 @@ class Relay:
 
     async def _problems(self) -> list[str]:
         found = [await health.problems_of(self.core.home, service) for service in self.core.settings.services]
+        found.append(list(self.providers.problems.values()))
         return list(filter(None, [*itertools.chain(*found), self.observer.problem, self.jobs.heartbeat.problem]))
 
 

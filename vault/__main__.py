@@ -8,23 +8,30 @@ Each socket is one authority:
     proxy     sends one request out, with a named credential or none
     model     calls the model's inference routes with the model key
     catalogue lists endpoints and credentials without their secrets, and masks those secrets in a text
+    sign      signs the token for one write at a provider
+    out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
 """
 
 import asyncio
+from functools import partial
 
-from sidecar import health, http, rpc, service
+from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
 
 from .keeper import Keeper
 from .models import ModelCalls
 from .proxy import Proxy
+from .sidecars import Sidecars
 
 
 async def main(home: Home) -> None:
     keeper = Keeper.open(home)
     async with Proxy(keeper) as proxy:
         models = ModelCalls(keeper, proxy)
+        sidecars = Sidecars(keeper, proxy)
         await asyncio.gather(
+            rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
+            *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),
             http.serve(home.socket("vault", "proxy"), proxy.forward),
             http.serve(home.socket("vault", "model"), models.forward),
             rpc.serve(home.socket("vault", "catalogue"), {"list": keeper.catalogue, "mask": keeper.mask}),

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote_plus
 from yarl import URL
 
 from sidecar.errors import RefusedError
-from sidecar.hosts import parse_url
+from sidecar.hosts import host_of, parse_url
 from sidecar.scope import Scope
 
 MODEL_HOST = "api.anthropic.com"
@@ -92,7 +92,7 @@ class Credential(Scope):
         if self.kind == Kind.QUERY:
             kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.split("=")[0]) != self.label]
             query = "&".join([*kept, f"{quote(self.label, safe='')}={quote(self.secret, safe='')}"])
-        base = str(parse_url(self.upstream or self.host)).rstrip("/")
+        base = str(parse_url(self.upstream or host_of(url) or self.host)).rstrip("/")
         path = self.placeholders.get(url.raw_path, url.raw_path)  # a remote MCP server's whole path may be a secret
         return URL(base + path + (f"?{query}" if query else ""), encoded=True)
 

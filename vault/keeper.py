@@ -44,7 +44,7 @@ class Keeper:
 
     def credentials(self) -> dict[str, Credential]:
         if (entries := self.store.entries()) is not self._entries:
-            self._credentials = {name: Credential(**entry) for name, entry in entries.items() if name != ENDPOINTS}
+            self._credentials = {name: Credential(**entry) for name, entry in entries.items() if name[0] != "/"}
             held = [*self._credentials.values(), self._model_key]
             secrets = [secret for each in held if each for secret in each.secrets]
             # A request that is under way may still echo a token that has just been replaced.

@@ -10,9 +10,16 @@ from pydantic import BaseModel, ConfigDict
 
 from relay.identity import Turn
 from relay.policy.decide import Deed, Effect
+from sidecar.errors import PlainError
 from sidecar.tiers import Tier
 
-REPEATED = "The same call was cut off by a restart, and may have run already."
+REPEATED = "The same call was cut off before, and may have run already."
+UNKNOWN_OUTCOME = "Outcome unknown:"  # a result that opens so makes the same call ask again, whatever was granted
+
+
+class UnknownOutcomeError(PlainError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{UNKNOWN_OUTCOME} it may have happened. Check, tell the user, and do not repeat it. {cause}")
 
 
 class Parameters(BaseModel):

@@ -1,10 +1,11 @@
 """Puts a turn's system prompt together from its sources."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from relay.core import Core
 from relay.hooks import HooksOf
-from relay.identity import Turn
+from relay.identity import Person, Turn
 from relay.memory.memory import Memory
 from relay.skills.skills import Skills
 
@@ -16,6 +17,7 @@ class Briefing:
     core: Core
     memory: Memory
     skills: Skills
+    services: Callable[[Person], str]
     hooks: HooksOf = lambda turn: None
 
     async def system(self, turn: Turn) -> str:
@@ -27,6 +29,7 @@ class Briefing:
             parts = [
                 prompt.system(person, catalogue, await core.sandboxes.folders(person)),
                 *core.character.prompts(turn.profile),
+                self.services(person),
                 self.skills.listing(turn),
                 standing,
                 await hooks.prompt() if (hooks := self.hooks(turn)) else "",

@@ -8,10 +8,11 @@ from typing import Any
 
 import sqlalchemy as sql
 
+from relay.actions.table import UNKNOWN_OUTCOME
 from relay.model.reply import Block
 from relay.state.database import Database, metadata
 
-UNKNOWN = "Outcome unknown: the relay restarted during this call. It may have run. Check before you repeat it."
+UNKNOWN = f"{UNKNOWN_OUTCOME} the relay restarted during this call. It may have run. Check before you repeat it."
 STOPPED = "The turn ended during this call. It may have run in part."
 ABANDONED = "[That request was stopped, or failed. I will not go on with it unless I am asked to.]"
 NOT_RUN = "Not run: the turn ended before this call."
@@ -123,7 +124,7 @@ class Transcript:
             if block["type"] == "tool_use" and (block["name"], block["input"]) == (call["name"], call["input"]):
                 same.add(block["id"])
             elif block.get("tool_use_id") in same:
-                unknown = block["is_error"] and (unknown or block["content"] == UNKNOWN)
+                unknown = block["is_error"] and (unknown or block["content"].startswith(UNKNOWN_OUTCOME))
         return unknown
 
     def _reshape(self, **view: object) -> None:

@@ -21,6 +21,7 @@ COMMANDS = (
     "cron",
     "vault",
     "network",
+    "providers",
     "folders",
     "restartable",
     "auth",

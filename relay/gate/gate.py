@@ -23,6 +23,7 @@ from agent_runner.environment import PROXY_PORT
 from relay.identity import Turn
 from relay.sandbox.occupancy import Occupancy
 from sidecar import http
+from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER
 from sidecar.errors import PlainError, RefusedError
 from sidecar.hosts import parse_url
 
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 OWN_NAMES = ("relay", "localhost", "127.0.0.1")
 CONNECT = re.compile(rb"CONNECT ([!-~]{1,260}) HTTP/1\.[01]\r\n")
 LONGEST_HEAD, MOST_HELD, MOST_SCANNED = 16 << 10, 512 << 20, 1 << 20
-NOT_PASSED_ON = frozenset({"content-length", "accept-encoding"})
+NOT_PASSED_ON = frozenset({"content-length", "accept-encoding", ACTOR_HEADER.lower(), TOKEN_HEADER.lower()})
 TLS_HANDSHAKE = b"\x16"
 OwnHost = Callable[[str, Outgoing, web.BaseRequest], Awaitable[web.StreamResponse]]
 

@@ -45,6 +45,7 @@ class WayOut:
     marks: Marks
     models: Models
     audit: Audit
+    closed: set[str] = field(default_factory=set)  # the hosts of provider sidecars
     _approved: list[Turn] = field(default_factory=list)
 
     @contextlib.contextmanager
@@ -62,6 +63,8 @@ class WayOut:
     async def permit(self, turn: Turn, holder: str, request: Outgoing) -> Route:
         catalogue, known = await self.services.recent(), partial(self.known.origin, _reader(turn))
         try:
+            if host_of(request.url) in self.closed:
+                raise RefusedError("That is a provider's sidecar, which only the relay calls. Use find_tools.")
             found = route(request, turn.person, catalogue, known)
         except RefusedError as error:
             self.permits.refuse(str(request.url), turn, str(error))

@@ -59,11 +59,12 @@ def decide(deed: Deed, standing: Standing) -> Decision:
         return Decision("ask once", deed.caution)
     if deed.effect in (Effect.INSIDE, Effect.READ) or standing.granted:
         return Decision("allow")
+    ask: Literal["ask", "ask once"] = "ask" if deed.grantable else "ask once"
     if deed.effect == Effect.ACT:
-        return Decision("ask", "It changes or sends something in your name.")
+        return Decision(ask, "It changes or sends something in your name.")
     if deed.effect == Effect.REACH and not deed.only_fetches:
         return Decision("ask", "It sends data to a host that is not one of your services.")
     if standing.mark:
         reason = f"The model chose this after taking in text that is not yours, from {standing.mark}."
-        return Decision("ask" if deed.grantable else "ask once", reason)
+        return Decision(ask, reason)
     return Decision("allow")

@@ -26,7 +26,7 @@ CONFINEMENT = (
 ).split()
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 OWN_ETC = Path(__file__).with_name("etc")
-RUNNER = "/run/relay"
+RUNNER, RESTART_SECONDS = "/run/relay", 1
 HOW_TO_GET = "Install bubblewrap 0.8 or later (`apt install bubblewrap`) with user namespaces on, or use Compose."
 
 
@@ -70,10 +70,25 @@ class Bubblewrap:
             process.kill()  # its child is the sandbox's process 1, which takes every other with it
             await asyncio.to_thread(process.wait)
 
-    def _mounts(self) -> list[str]:
+    async def keep_sidecar(self, name: str) -> None:
+        """A provider of ours. It sees our packages and its own two sockets, and starts again if it ends."""
+        root = Path(agent_runner.__file__).parents[1]
+        packages = [Path(sys.prefix), Path(sys.base_prefix, "bin"), root / "providers", root / "sidecar"]
+        command = [self._confined[0], *CONFINEMENT, *self._mounts(*packages)]
+        command += ["--bind", str(self._home.folder("run", name)), f"/data/run/{name}", "--remount-ro", "/"]
+        command += ["--setenv", "RELAY_HOME", "/data", "--chdir", str(root), sys.executable, "-m", f"providers.{name}"]
+        while True:
+            with subprocess.Popen(command, stdin=subprocess.DEVNULL, env={}) as process:  # noqa: ASYNC220
+                try:
+                    await _ended(process)
+                finally:
+                    process.kill()
+            await asyncio.sleep(RESTART_SECONDS)
+
+    def _mounts(self, *more: Path) -> list[str]:
         shown = [Path(each) for each in SYSTEM if os.path.lexists(each)]
         base = Path(sys.base_prefix).resolve()
-        shown += [path for path in (self._python, base / "lib") if not path.is_relative_to("/usr")]
+        shown += [path for path in (self._python, base / "lib", *more) if not path.is_relative_to("/usr")]
         mounts = ["--ro-bind", str(Path(agent_runner.__file__).parent), f"{RUNNER}/agent_runner"]
         for path in shown:
             mounts += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind", str(path)]
@@ -96,6 +111,16 @@ def _private(home: Home) -> list[Path]:
     named = [os.environ.get(f"RELAY_{service}_KEY_FILE") for service in ("VAULT", "TOTP")]
     paths = [home.folder(), Path(".env"), *(Path(each).expanduser() for each in named if each)]
     return [path.resolve() for path in paths if path.exists()]
+
+
+async def _ended(process: subprocess.Popen[bytes]) -> None:
+    loop, ended, handle = asyncio.get_running_loop(), asyncio.Event(), os.pidfd_open(process.pid)
+    loop.add_reader(handle, ended.set)
+    try:
+        await ended.wait()
+    finally:
+        loop.remove_reader(handle)
+        os.close(handle)
 
 
 def _spawn(command: list[str], link: int) -> subprocess.Popen[bytes]:

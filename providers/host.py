@@ -1,0 +1,138 @@
+"""Serves any tables of actions by the provider contract.
+
+An action raises `RefusedError` when nothing was done. After any other failure, a write's outcome is unknown.
+"""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from sidecar import health, rpc, service
+from sidecar.approvals import Call, Checker
+from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME
+from sidecar.errors import PlainError, RefusedError
+from sidecar.home import Home
+
+from .context import ChallengeError, Context
+from .table import Action, Params, Table
+
+log = logging.getLogger(__name__)
+Json = dict[str, Any]
+LARGEST = 1 << 20
+
+
+class Asked(BaseModel):
+    service: str
+    action: str = ""
+    params: Json = {}
+    challengeId: str = ""  # noqa: N815
+    code: str = ""
+
+
+class UnknownOutcomeError(PlainError):
+    """A write failed in a way that leaves open whether it happened."""
+
+
+class Host:
+    def __init__(self, name: str, tables: list[Table], key: str, vault: aiohttp.ClientSession | None) -> None:
+        self._name, self._tables, self._vault = name, {each.service: each for each in tables}, vault
+        self._started_at = time.time()
+        self._checker = Checker(key, self._started_at) if key else None
+        self.app = web.Application(client_max_size=LARGEST)
+        self.app.router.add_get("/v1/health", self._health)
+        self.app.router.add_get("/v1/schema", self._schema)
+        for path, work in {"prepare": self._prepare, "fetch": self._fetch, "challenge/respond": self._respond}.items():
+            self.app.router.add_post(f"/v1/{path}", partial(self._answer, work))
+
+    async def _health(self, _: web.Request) -> web.Response:
+        return web.json_response({"status": "ok"})
+
+    async def _schema(self, _: web.Request) -> web.Response:
+        services = [
+            {"id": name, "actions": [each.described(action) for action, each in table.actions.items()]}
+            for name, table in self._tables.items()
+        ]
+        return web.json_response({"services": services, "prepares": True})
+
+    async def _answer(
+        self, work: Callable[[Context, Asked, str], Awaitable[Json]], request: web.Request
+    ) -> web.Response:
+        if not (actor := request.headers.get(ACTOR_HEADER)):
+            return _error(401, "The request names no actor.")
+        try:
+            asked = Asked.model_validate_json(await request.read())
+            answer = await work(Context(actor, self._vault), asked, request.headers.get(TOKEN_HEADER, ""))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            return _error(400, f"Wrong arguments. {'; '.join(faults)}")
+        except ChallengeError as error:
+            challenge = {"id": error.challenge, "hint": str(error)}
+            return web.json_response({"status": "challenge_pending", "challenge": challenge}, status=202)
+        except UnknownOutcomeError as error:
+            return _error(502, str(error), UNKNOWN_OUTCOME)
+        except PlainError as error:
+            return _error(400 if isinstance(error, RefusedError) else 502, str(error))
+        return web.json_response({"status": "ok"} | answer)
+
+    async def _prepare(self, context: Context, asked: Asked, _: str) -> Json:
+        action, given = self._find(asked)
+        if not action.card:
+            return {}
+        card = await action.card(context, given)
+        params = (card.params or given).model_dump(mode="json", exclude_defaults=True)
+        return {"card": {"title": card.title, "text": card.text, "place": card.place, "params": params}}
+
+    async def _fetch(self, context: Context, asked: Asked, token: str) -> Json:
+        action, given = self._find(asked)
+        if writes := action.effect != "read":
+            self._checker = self._checker or Checker(await context.public_key(), self._started_at)
+            self._checker.spend(token, Call(context.actor, self._name, asked.service, asked.action, asked.params))
+        try:
+            return {"data": await action.run(context, given), "attachments": context.attachments}
+        except (RefusedError, ChallengeError):
+            raise
+        except Exception as error:
+            if not isinstance(error, PlainError):
+                log.exception("%s %s failed.", asked.service, asked.action)
+            cause = (
+                str(error) if isinstance(error, PlainError) else f"The {self._name} sidecar failed. Its log says why."
+            )
+            raise (UnknownOutcomeError if writes else PlainError)(cause) from error
+
+    async def _respond(self, context: Context, asked: Asked, _: str) -> Json:
+        if not ((table := self._tables.get(asked.service)) and table.respond):
+            raise RefusedError(f"{asked.service} takes no codes.")
+        return {"message": await table.respond(context, asked.challengeId, asked.code)}
+
+    def _find(self, asked: Asked) -> tuple[Action, Params]:
+        if not ((table := self._tables.get(asked.service)) and (action := table.actions.get(asked.action))):
+            raise RefusedError(f"{self._name} has no action {asked.service} {asked.action}.")
+        return action, action.params.model_validate(asked.params)
+
+
+def serve(name: str, *tables: Table, port: int, key: str) -> None:
+    """For a sidecar of your own, on loopback. `key` is what `relayctl providers key` prints."""
+    web.run_app(Host(name, list(tables), key or "none", None).app, host="127.0.0.1", port=port, access_log=None)
+
+
+def run(name: str, *tables: Table) -> None:
+    """For one of ours, which has two sockets and no network."""
+
+    async def main(home: Home) -> None:
+        connector = aiohttp.UnixConnector(str(home.socket(name, "out")), limit=0)
+        async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as vault:
+            await (runner := web.AppRunner(Host(name, list(tables), "", vault).app, access_log=None)).setup()
+            await web.SockSite(runner, rpc.bind(home.socket(name, "serve"))).start()
+            await health.report(home, name)
+
+    service.run(name, main)
+
+
+def _error(status: int, message: str, code: str = "") -> web.Response:
+    return web.json_response({"status": "error", "error": message, "errorCode": code}, status=status)

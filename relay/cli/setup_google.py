@@ -1,0 +1,1 @@
+"""`relayctl providers setup google`."""

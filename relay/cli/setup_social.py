@@ -1,0 +1,1 @@
+"""`relayctl providers setup x|bluesky|moltbook`."""

@@ -1,0 +1,102 @@
+"""A sidecar's declared actions as the agent's tools. A write is prepared, shown on a card, and only then signed."""
+
+import hashlib
+import json
+import re
+import secrets
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import PrivateAttr
+
+from relay.actions.table import Action, Foreign, Outcome
+from relay.core import Core
+from relay.identity import Turn
+from relay.outbox.quoting import inline
+from relay.policy.decide import Deed, Effect
+from relay.policy.marks import conversation_of
+from sidecar.approvals import Call
+from sidecar.errors import RefusedError
+from sidecar.tiers import Tier
+
+from .client import Client
+from .schema import Card, Declared, Reply, Schema
+
+LONGEST, PREVIEW = 30_000, 6000
+
+
+class Prepared(Foreign):
+    _card: Card | None = PrivateAttr(None)
+
+
+class Write(Action[Prepared]):
+    def deed(self, given: Prepared, repeated: bool) -> Deed:
+        card = given._card or Card(title="", text="", params={})  # below its tier it is not prepared
+        digest = hashlib.sha256(json.dumps(card.params, sort_keys=True).encode()).hexdigest()
+        shown: dict[str, Any] = {"target": card.title, "place": card.place, "detail": card.text, "digest": digest}
+        return replace(super().deed(given, repeated), **shown, grantable=bool(card.place))
+
+
+@dataclass
+class ProviderActions:
+    core: Core
+    client: Client
+    schema: Schema
+    challenges: dict[tuple[int, str], tuple[Client, str]]  # by person and service
+
+    def actions(self) -> list[Action[Any]]:
+        return [self._action(service.id, each) for service in self.schema.services for each in service.actions]
+
+    def _action(self, service: str, declared: Declared) -> Action[Prepared]:
+        provider, writes = self.client.provider, declared.effect != Effect.READ
+
+        def call(turn: Turn, params: dict[str, Any]) -> Call:
+            self.core.marks.add(conversation_of(turn), f"{provider.name} {service}")
+            return Call(str(turn.person.id), provider.name, service, declared.id, params)
+
+        async def prepare(turn: Turn, given: Prepared) -> None:
+            params = given.model_dump()
+            reply = await self.client.prepare(call(turn, params)) if self.schema.prepares else None
+            given._card = (reply and reply.card) or Card(title="", text=_in_lines(params), params=params)
+
+        async def run(turn: Turn, given: Prepared) -> Outcome:
+            if given._card:
+                return await self._outcome(turn, service, await self.client.write(call(turn, given._card.params)))
+            return await self._outcome(turn, service, await self.client.read(call(turn, given.model_dump())))
+
+        return (Write if writes else Action)(
+            f"{provider.name}__{service}_{declared.id}",
+            declared.description,
+            Prepared,
+            declared.effect,
+            Tier.WRITE_LOCAL,
+            run,
+            marks=False,
+            precheck=prepare if writes else None,
+            schema=declared.input_schema,
+            offered=lambda turn: provider.serves(turn.person),
+        )
+
+    async def _outcome(self, turn: Turn, service: str, reply: Reply) -> Outcome:
+        if challenge := reply.challenge:
+            self.challenges[turn.person.id, service.lower()] = self.client, challenge.id
+            hint = challenge.hint and f" {inline(challenge.hint)}"
+            self.core.outbox.send(turn.chat, f"{service} wants a one-time code.{hint} Send `/otp {service} CODE`.")
+            raise RefusedError("It needs a one-time code, and the user has been asked. Try again when they say so.")
+        text = reply.data if isinstance(reply.data, str) else json.dumps(reply.data, ensure_ascii=False)
+        parts = [text[:LONGEST] + "\n[cut: ask for less]" * (len(text) > LONGEST)] * (reply.data is not None)
+        for file in reply.attachments:
+            name = re.sub(r"[^\w.-]", "_", file.filename)[-60:]
+            path = f"attachments/{turn.id}-{secrets.token_hex(2)}-{name}"
+            parts.append(
+                f"[file, saved as {path}]\n{await self.core.sandboxes.store(turn, path, file.inline, PREVIEW)}"
+            )
+        return Outcome(self.core.redactor.redact("\n".join(parts)) or "Done.")
+
+
+def _in_lines(params: dict[str, Any]) -> str:
+    """A value's own lines are indented, so that none can pass for another parameter."""
+    shown = {
+        name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for name, each in params.items()
+    }
+    return "\n".join(f"{name}: {value}".replace("\n", "\n    ") for name, value in shown.items())

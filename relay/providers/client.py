@@ -1,0 +1,102 @@
+"""Calls to one sidecar. Nothing here is ever sent twice."""
+
+from dataclasses import asdict
+from typing import Self, TypeVar
+
+import aiohttp
+from pydantic import BaseModel, ValidationError
+
+from relay.actions.table import UnknownOutcomeError
+from sidecar import rpc
+from sidecar.approvals import Call
+from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME
+from sidecar.errors import RefusedError, UnreachableError
+from sidecar.home import Home
+
+from .registry import Provider
+from .schema import Json, Reply, Schema
+
+SECONDS, QUICK_SECONDS, LARGEST, LONGEST_ERROR = 90, 5, 45 << 20, 600
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+class Client:
+    def __init__(self, home: Home, provider: Provider) -> None:
+        self.provider, self._signer = provider, rpc.Client(home.socket("vault", "sign"))
+        # A new connection each time: on a stale one, a write that never left would look like one that may have.
+        path = str(home.socket(provider.name, "serve")) if not provider.url else ""
+        connector = aiohttp.UnixConnector(path, force_close=True) if path else aiohttp.TCPConnector(force_close=True)
+        self._http = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._http.close()
+
+    async def health(self) -> str:
+        return (await self._ask(Reply, "health")).status
+
+    async def schema(self) -> Schema:
+        return await self._ask(Schema, "schema")
+
+    async def prepare(self, call: Call) -> Reply:
+        return await self._post("prepare", call)
+
+    async def read(self, call: Call) -> Reply:
+        return await self._post("fetch", call)
+
+    async def write(self, call: Call) -> Reply:
+        """Only for a call that has been approved."""
+        return await self._post("fetch", call, await self._signer.call("approve", **asdict(call)))
+
+    async def respond(self, actor: str, service: str, challenge: str, code: str) -> Reply:
+        body = {"service": service, "challengeId": challenge, "code": code, "actorUserId": actor}
+        return _checked(await self._ask(Reply, "challenge/respond", body, {ACTOR_HEADER: actor}))
+
+    async def _post(self, route: str, call: Call, token: str = "") -> Reply:
+        body = {"service": call.service, "action": call.action, "params": call.params}
+        headers = {ACTOR_HEADER: call.actor} | ({TOKEN_HEADER: token} if token else {})
+        try:
+            reply = await self._ask(Reply, route, body, headers)
+        except UnreachableError as error:
+            if token and not isinstance(error.__cause__, aiohttp.ClientConnectorError):
+                raise UnknownOutcomeError(str(error)) from error
+            raise
+        if token and reply.status == "error" and reply.code == UNKNOWN_OUTCOME:
+            raise UnknownOutcomeError(reply.error[:LONGEST_ERROR])
+        return _checked(reply)
+
+    async def _ask(
+        self, kind: type[Parsed], route: str, body: Json | None = None, headers: dict[str, str] | None = None
+    ) -> Parsed:
+        name, content = self.provider.name, bytearray()
+        url, timeout = f"{self.provider.url or 'http://sidecar'}/v1/{route}", SECONDS if body else QUICK_SECONDS
+        options = {
+            "json": body,
+            "headers": headers,
+            "timeout": aiohttp.ClientTimeout(timeout),
+            "allow_redirects": False,
+        }
+        try:
+            async with self._http.request("POST" if body else "GET", url, **options) as reply:  # type: ignore[arg-type]
+                async for chunk in reply.content.iter_any():
+                    content += chunk
+                    if len(content) > LARGEST:
+                        raise UnreachableError(f"The {name} sidecar's answer is over {LARGEST >> 20} MiB.")
+            parsed = kind.model_validate_json(content)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise UnreachableError(f"The {name} sidecar gave no answer. See `relayctl providers doctor`.") from error
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = f"HTTP {reply.status}, {'.'.join(map(str, fault['loc']))} {fault['msg']}"
+            raise UnreachableError(f"The {name} sidecar's answer is not by the contract ({cause}).") from error
+        if isinstance(parsed, Reply) and reply.status >= 500 and "code" not in parsed.model_fields_set:
+            parsed.code = UNKNOWN_OUTCOME  # it does not say that nothing happened
+        return parsed
+
+
+def _checked(reply: Reply) -> Reply:
+    if reply.status not in ("ok", "success", "challenge_pending"):
+        raise RefusedError((reply.error or reply.message or reply.status)[:LONGEST_ERROR])
+    return reply

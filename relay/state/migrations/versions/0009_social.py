@@ -1,0 +1,8 @@
+"""The persona's posts."""
+
+revision = "9"
+down_revision = "8"
+
+
+def upgrade() -> None:
+    pass
