@@ -18,11 +18,14 @@ from sidecar.errors import PlainError, RefusedError
 from sidecar.home import Home
 from sidecar.hosts import parse_url
 
+from . import setup_google, setup_social
 from .stored import open_stored
 
 providers = typer.Typer(help="Sidecars that give the agent a service's actions: Google, social networks, your own.")
 setup = typer.Typer(help="Connect an account to one of the built-in providers.", no_args_is_help=True)
 providers.add_typer(setup, name="setup")
+setup.add_typer(setup_google.setup)
+setup.add_typer(setup_social.setup)
 TAKEN = ("mcp", "plugin")  # tools of other kinds begin so
 
 

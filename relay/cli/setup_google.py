@@ -1,1 +1,5 @@
 """`relayctl providers setup google`."""
+
+import typer
+
+setup = typer.Typer()

@@ -1,1 +1,5 @@
 """`relayctl providers setup x|bluesky|moltbook`."""
+
+import typer
+
+setup = typer.Typer()
