@@ -99,6 +99,8 @@ services:
       - vault-sockets:/data/run/vault:ro
       - totp-sockets:/data/run/totp:ro
       - launcher-sockets:/data/run/launcher:ro
+      - google-sockets:/data/run/google:ro
+      - social-sockets:/data/run/social:ro
     healthcheck:
       <<: *health
       test: [CMD, python, -m, sidecar.health, relay]
@@ -114,6 +116,8 @@ services:
       - vault-data:/data/vault
       - vault-key:/data/keys/vault
       - vault-sockets:/data/run/vault
+      - google-sockets:/data/run/google
+      - social-sockets:/data/run/social
     healthcheck:
       <<: *health
       test: [CMD, python, -m, sidecar.health, vault]
@@ -150,6 +154,27 @@ services:
       <<: *health
       test: [CMD, python, -m, sidecar.health, launcher]
 
+  # Providers, with no network: each reaches its service through a socket of the vault's. See docs/providers.md.
+  google:
+    <<: *service
+    profiles: [google]
+    command: [python, -m, providers.google]
+    volumes:
+      - google-sockets:/data/run/google
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, google]
+
+  social:
+    <<: *service
+    profiles: [social]
+    command: [python, -m, providers.social]
+    volumes:
+      - social-sockets:/data/run/social
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, social]
+
   # Builds the image that the launcher starts, and exits.
   sandbox-image:
     <<: *confined
@@ -184,3 +209,5 @@ volumes:
   totp-sockets:
   launcher-data:
   launcher-sockets:
+  google-sockets:
+  social-sockets:

@@ -1,4 +1,4 @@
-# The image of the relay, the vault, totp and the launcher.
+# The image of the relay, the vault, totp, the launcher and the providers.
 # The source comes last, in one step, so that a change to it rebuilds one small layer.
 ARG BASE_IMAGE=debian:bookworm-slim
 
@@ -20,7 +20,8 @@ COPY pyproject.toml uv.lock /source/
 RUN useradd --uid 1000 --home-dir /tmp relay \
     && install -d -o relay -g relay -m 755 /data /data/run /data/keys \
     && cd /data \
-    && install -d -o relay -g relay -m 700 vault totp keys/vault keys/totp run/relay run/vault run/totp \
+    && install -d -o relay -g relay -m 700 vault totp keys/vault keys/totp run/relay \
+        run/vault run/totp run/google run/social \
     && install -d -m 755 run/launcher && install -d -m 700 launcher \
     && python3 -m venv /tmp/uv && /tmp/uv/bin/pip install --no-cache-dir uv \
     && cd /source && touch README.md LICENSE \

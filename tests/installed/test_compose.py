@@ -10,6 +10,8 @@ import time
 import pyotp
 import pytest
 
+from relay.cli.plugin import TEMPLATE
+
 from ..rig.coder import Coder
 from ..rig.compose import PROJECT, ComposeWorld, docker
 from ..rig.hogs import HOGS
@@ -105,6 +107,26 @@ async def test_a_skill_from_the_host_reaches_a_running_sandbox_read_only(stack):
     await stack.cli("skills", "promote", re.findall(r"promote (\w+)", await stack.cli("skills", "import", "greet"))[0])
     output = await stack.shell(ADMIN, "/skills/greet/hello; ls /tmp/same; touch /skills/greet/hello")
     assert output.startswith("hello\n/tmp/same\n") and "Read-only file system" in output
+
+
+async def test_a_provider_is_a_profile_with_no_network_that_reaches_only_the_vault(stack):
+    await stack.cli("providers", "add", "google")
+    assert "--profile google" in await stack.cli("providers", "doctor", fails=True)
+    await asyncio.to_thread(stack.compose, "--profile", "google", "up", "--detach", "--no-deps", "--wait", "google")
+    [sidecar] = inspect([f"{PROJECT}-google-1"])
+    assert sidecar["HostConfig"]["NetworkMode"] == "none" and len(sidecar["Mounts"]) == 1
+    assert "✓ google" in await stack.cli("providers", "doctor")
+    assert "connect" in await stack.cli("providers", "query", "google", "gmail", "list_labels", fails=True)
+    await stack.cli("providers", "remove", "google")
+    stack.compose("--profile", "google", "rm", "--stop", "--force", "google")
+
+
+async def test_a_plugin_from_the_host_runs_in_a_container_of_its_own(stack):
+    (stack.scratch / "hello.py").write_text(TEMPLATE.format(name="hello", command="hello"))
+    await stack.cli("plugin", "add", "hello.py", "--yes")
+    await stack.hears(ADMIN, "hello")
+    await stack.exchange(ADMIN, "/hello there", "Hello, there!")
+    await stack.cli("plugin", "remove", "hello")
 
 
 async def test_files_in_a_host_folder_keep_their_owner(stack):
