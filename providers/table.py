@@ -55,7 +55,7 @@ class Table:
 
         def declare(run: Handler) -> Handler:
             params = typing.get_type_hints(run)[list(inspect.signature(run).parameters)[1]]
-            self.actions[run.__name__] = Action(effect, params, run, card)
+            self.actions[run.__name__.removesuffix("_")] = Action(effect, params, run, card)
             return run
 
         return declare

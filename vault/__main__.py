@@ -2,13 +2,14 @@
 
 Holds: every credential but the bot token.
 Hostile input: requests that a model composed, and whatever servers answer.
-Never: returns a secret, follows a redirect, or stores a credential on a socket's say-so.
+Never: returns a secret, follows a redirect, or stores a credential that a socket hands it.
 
 Each socket is one authority:
     proxy     sends one request out, with a named credential or none
     model     calls the model's inference routes with the model key
     catalogue lists endpoints and credentials without their secrets, and masks those secrets in a text
     sign      signs the token for one write at a provider
+    consent   connects a person's Google account by a code that it redeems itself, or disconnects it
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
 """
 
@@ -18,6 +19,7 @@ from functools import partial
 from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
 
+from .consent import Consent
 from .keeper import Keeper
 from .models import ModelCalls
 from .proxy import Proxy
@@ -29,7 +31,10 @@ async def main(home: Home) -> None:
     async with Proxy(keeper) as proxy:
         models = ModelCalls(keeper, proxy)
         sidecars = Sidecars(keeper, proxy)
+        consent = Consent(keeper)
+        consenting = {name: getattr(consent, name) for name in ("begin", "finish", "allowed", "disconnect")}
         await asyncio.gather(
+            rpc.serve(home.socket("vault", "consent"), consenting),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
             *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),
             http.serve(home.socket("vault", "proxy"), proxy.forward),

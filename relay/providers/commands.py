@@ -8,9 +8,14 @@ from relay.outbox.pace import Bucket
 from relay.outbox.quoting import inline
 from sidecar.errors import PlainError, RefusedError
 
+from .accounts import Accounts
 from .providers import Providers
 
 CODES_A_MINUTE = 5
+NOT_SERVED = (
+    "Google is not open to you. It needs the tier WRITE_LOCAL (/tier), and the owner's "
+    "`relayctl providers setup google`, then `relayctl providers add google --user {}` or `--everyone`."
+)
 
 
 @dataclass
@@ -22,9 +27,23 @@ class ProviderCommands:
 
     def commands(self) -> list[Command]:
         return [
-            Command("/providers", "List the services that I can use for you.", self._list, "skills"),
+            Command("/providers [connect|disconnect google]", "Your services and accounts.", self._providers, "skills"),
             Command("/otp SERVICE CODE", "Give a service the one-time code that it asked for.", self._otp, "skills"),
         ]
+
+    async def _providers(self, request: Request) -> str:
+        accounts, google = Accounts(self.providers.core), self.providers.registry.all().get("google")
+        served = bool(google and google.serves(request.person))
+        match [each.lower() for each in request.words[:2]]:
+            case []:
+                return await self._list(request) + (f"\n\n{await accounts.describe(request)}" if served else "")
+            case ["connect", "google"] if served:
+                return await accounts.connect(request, request.words[2:])
+            case ["connect", "google"]:
+                raise RefusedError(NOT_SERVED.format(request.person.id))
+            case ["disconnect", "google"]:
+                return await accounts.disconnect(request)
+        raise RefusedError("Write `/providers`, `/providers connect google` or `/providers disconnect google`.")
 
     async def _list(self, request: Request) -> str:
         person, added = request.person, self.providers.registry.all().values()
