@@ -25,6 +25,8 @@ class Kind(StrEnum):
     BASIC = "basic"
     QUERY = "query"
     OAUTH2 = "oauth2"
+    OAUTH1 = "oauth1"  # X
+    ATPROTO = "atproto"  # Bluesky: like OAuth2, with the app password as the client secret
     NONE = "none"  # a service that needs only its address
     PLACEHOLDER = "placeholder"  # of an MCP server or a plugin, which puts it where the secret belongs
 
@@ -35,6 +37,7 @@ class Credential(Scope):
     secret: str = field(repr=False)  # for OAuth2, the refresh token
     label: str = ""  # the header's name, the user name, the parameter's name or the client id
     token_url: str = ""
+    client_key: str = field(default="", repr=False)  # for OAuth1
     client_secret: str = field(default="", repr=False)
     access_token: str = field(default="", repr=False)
     expires_at: float = 0
@@ -48,6 +51,8 @@ class Credential(Scope):
             raise RefusedError("The secret holds a line break or a hidden character. Give it as one line.")
         if self.kind == Kind.API_KEY and not re.fullmatch(r"[\w-]+", self.label, re.ASCII):
             raise RefusedError(f"{self.label!r} is not a header's name. Give one such as --header X-API-Key.")
+        if self.kind in (Kind.OAUTH1, Kind.ATPROTO) and not self.client_secret:
+            raise RefusedError(f"The {self.kind} type is set up by `relayctl providers setup x` or `bluesky`.")
         for url in filter(None, (self.upstream, self.token_url)):
             if parse_url(url).query_string:
                 raise RefusedError("An upstream or token URL has no query. For a key in one, use --type query.")
@@ -60,7 +65,8 @@ class Credential(Scope):
     @property
     def secrets(self) -> list[str]:
         """What must never come back in a reply."""
-        held = (self.secret, self.client_secret, self.access_token, self._basic if self.kind == Kind.BASIC else "")
+        basic = self._basic if self.kind == Kind.BASIC else ""
+        held = (self.secret, self.client_key, self.client_secret, self.access_token, basic)
         return [secret for secret in (*held, *self.placeholders.values()) if len(secret) >= SHORTEST_SECRET]
 
     def header(self) -> dict[str, str]:
@@ -71,9 +77,9 @@ class Credential(Scope):
                 return {self.label: self.secret}
             case Kind.BASIC:
                 return {"Authorization": f"Basic {self._basic}"}
-            case Kind.OAUTH2:
+            case Kind.OAUTH2 | Kind.ATPROTO:
                 return {"Authorization": f"Bearer {self.access_token}"}
-            case Kind.QUERY | Kind.NONE | Kind.PLACEHOLDER:
+            case Kind.QUERY | Kind.OAUTH1 | Kind.NONE | Kind.PLACEHOLDER:
                 return {}
 
     def filled(self, value: str) -> str:

@@ -11,7 +11,8 @@ from sidecar.errors import RefusedError
 from sidecar.hosts import parse_url
 from sidecar.scope import LOGIN
 
-from .credential import Credential
+from . import atproto
+from .credential import Credential, Kind
 from .dialler import Dialler
 from .keeper import Keeper
 from .logins import SUBSCRIPTIONS
@@ -36,6 +37,11 @@ class Refresher:
         self._keeper.renew(credential, replace(credential, expires_at=0))
 
     async def _refresh(self, old: Credential) -> Credential:
+        new = await (atproto.renewed(self._dialler, old) if old.kind == Kind.ATPROTO else self._granted(old))
+        self._keeper.renew(old, new)
+        return new
+
+    async def _granted(self, old: Credential) -> Credential:
         form = {"grant_type": "refresh_token", "refresh_token": old.secret, "client_id": old.label}
         form |= {"client_secret": old.client_secret} if old.client_secret else {}
         as_json = old.owner == LOGIN and SUBSCRIPTIONS[old.host].refreshes_by_json
@@ -43,7 +49,7 @@ class Refresher:
         async with await self._dialler.request("POST", parse_url(old.token_url), None, headers, body) as reply:
             try:
                 granted = await reply.json(content_type=None)
-                new = replace(
+                return replace(
                     old,
                     secret=granted.get("refresh_token") or old.secret,
                     access_token=str(granted["access_token"]),
@@ -55,5 +61,3 @@ class Refresher:
                     f"The token server gave no new token for {old.host} (HTTP {reply.status}). "
                     f"If that lasts, store a new refresh token: `relayctl {mend}`."
                 ) from None
-        self._keeper.renew(old, new)
-        return new

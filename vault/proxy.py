@@ -1,6 +1,6 @@
 """Sends a request out with its credential, and brings the reply back without it."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Self
 
 import aiohttp
@@ -13,6 +13,7 @@ from sidecar.errors import PlainError, RefusedError
 from sidecar.hosts import host_of
 from sidecar.tiers import Tier
 
+from . import atproto, oauth1
 from .credential import Credential, Kind
 from .dialler import Content, Dialler
 from .keeper import Keeper
@@ -58,17 +59,20 @@ class Proxy:
         outgoing["Accept-Encoding"] = "identity"
         if not credential:
             return await self._dialler.request(method, url, self._keeper.endpoints_for(tier), outgoing, body)
-        if credential.kind == Kind.OAUTH2:
+        if credential.kind in (Kind.OAUTH2, Kind.ATPROTO):
             credential = await self._refresher.fresh(credential)
         filled = {name: new for name, value in outgoing.items() if (new := credential.filled(value)) != value}
         for name in NOT_WITH_A_CREDENTIAL:
             outgoing.popall(name, None)
-        outgoing.update(filled | credential.header())
+        address = credential.address(url)
+        signed = oauth1.header(credential, method, address) if credential.kind == Kind.OAUTH1 else {}
+        outgoing.update(filled | credential.header() | signed)
         outgoing.popall("Range", None)  # could return a secret in halves
         listed = None if credential.upstream else self._keeper.endpoints_for(tier)
-        reply = await self._dialler.request(method, credential.address(url), listed, outgoing, body)
-        if reply.status == 401 and credential.kind == Kind.OAUTH2:  # revoked early: the next request refreshes
-            self._refresher.expire(credential)
+        reply = await self._dialler.request(method, address, listed, outgoing, body)
+        revoked = reply.status == 401 and credential.kind == Kind.OAUTH2
+        if revoked or (credential.kind == Kind.ATPROTO and await atproto.has_lapsed(reply)):
+            self._refresher.expire(credential)  # the next request refreshes
         return reply
 
     async def relay(
@@ -82,7 +86,13 @@ class Proxy:
                 (scrubber.mask(name.encode()).decode(), scrubber.mask(value.encode(errors="replace")).decode())
                 for name, value in headers.items()
             )
-            return await http.pass_on(request, reply.status, masked, scrubber.stream(reply.content.iter_any()))
+            was_read = credential and credential.kind == Kind.ATPROTO and reply.status in atproto.REJECTED
+            content = _whole(reply) if was_read else reply.content.iter_any()
+            return await http.pass_on(request, reply.status, masked, scrubber.stream(content))
+
+
+async def _whole(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    yield await reply.read()
 
 
 def _decoded(headers: CIMultiDict[str]) -> CIMultiDict[str]:
