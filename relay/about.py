@@ -17,7 +17,7 @@ from .settings import Settings
 
 POWERS = {
     Tier.READ_ONLY: "I can read and search your workspace.",
-    Tier.SOCIAL: "I can read and write files in the persona's workspace, but run no commands.",
+    Tier.SOCIAL: "I can change files in your workspace, read the persona's timelines and queue posts for the admin.",
     Tier.WRITE_LOCAL: "I can change files and run commands in your workspace, and use credentials shared with you.",
     Tier.FULL_ACCESS: "I can change files and run commands in your workspace, and use your credentials.",
 }
@@ -29,6 +29,10 @@ TOPICS = {
     "security": (
         "I never see your keys: add them on the host with `relayctl vault add HOST`. "
         "Before I change or send anything with one, a card asks you."
+    ),
+    "social": (
+        "The persona answers on social networks, and knows nothing of your chats. "
+        "Ask me to queue an idea: it is posted only when you tap on its text."
     ),
     "admin": "Sent in a group, these set that group's own value.",
     "people": f"Nobody gets in without a code or a place on the list. The tiers: {', '.join(Tier)}.",

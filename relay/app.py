@@ -63,6 +63,7 @@ from .screening.rate_limits import RateLimits
 from .screening.screen import Screen
 from .settings import Settings, misspelt_variables
 from .skills.skills import Skills
+from .social.social import Social
 from .speech.speech import Speech
 from .state.audit import HOST
 from .state.bot import adopt
@@ -125,6 +126,7 @@ class Relay:
         self.plugins = plugins = Plugins(self.turns, lambda: self.commands)
         loop.calls.hooks = loop.briefing.hooks = reception.hooks = self.turns.hooks = plugins.hooks_of
         self.jobs = Jobs(self.turns, self.undo)
+        self.social = Social(self.turns, self.providers)
         self.toolbox.add(self._actions())
         self.commands: list[Command] = self._commands()
         self.router = Router(
@@ -157,6 +159,7 @@ class Relay:
             self.turns.stop_outdated()
             self.jobs.tick()
             self.plugins.tick()
+            self.social.tick()
             core.sandboxes.tidy(core.access.still_holds)
             core.outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:
@@ -198,6 +201,7 @@ class Relay:
             *approval_commands(core.cards, core.second_factor),
             *PolicyCommands(core.grants, core.marks, core.reasons, core.audit, core.sandboxes.stop_if_idle).commands(),
             *ProviderCommands(self.providers).commands(),
+            *self.social.commands(),
             *core.second_factor.commands(),
             *core.models.commands(),
             *Administration(core.roster, self.codes, core.audit, core.bot["username"]).commands(),
@@ -217,7 +221,7 @@ class Relay:
 
     async def _problems(self) -> list[str]:
         found = [await health.problems_of(self.core.home, service) for service in self.core.settings.services]
-        found.append(list(self.providers.problems.values()))
+        found.append(list(self.providers.problems.values()) + self.social.problems())
         return list(filter(None, [*itertools.chain(*found), self.observer.problem, self.jobs.heartbeat.problem]))
 
 

@@ -24,6 +24,10 @@ class Person:
         return self.room or f"{'social' if self.tier == Tier.SOCIAL else 'user'}-{self.id}"
 
 
+# It is nobody's account, and its room keeps it from all that is personal: credentials, providers, the household.
+PERSONA = Person(1, Tier.SOCIAL, listed=False, room="social-1")
+
+
 class Chat(NamedTuple):
     id: int
     topic: int = 0

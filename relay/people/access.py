@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from relay.identity import Chat, Person, Turn
+from relay.identity import PERSONA, Chat, Person, Turn
 from relay.state.switches import Switches
 from sidecar.tiers import Tier
 
@@ -35,4 +35,6 @@ class Access:
 
     def still_holds(self, turn: Turn) -> bool:
         turn = turn.origin or turn
+        if turn.person == PERSONA:
+            return turn.sender == self.roster.admin()
         return self.person(turn.sender, turn.chat, commanding=not turn.id) == turn.person

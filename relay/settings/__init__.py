@@ -18,12 +18,15 @@ from .jobs import JobSettings
 from .memory import MemorySettings
 from .models import ModelSettings
 from .runtimes import RuntimeSettings
+from .social import SocialSettings
 from .speech import SpeechSettings
 
 NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key", "totp_key_file")
 
 
-class Settings(ModelSettings, SpeechSettings, MemorySettings, JobSettings, RuntimeSettings, BaseSettings):
+class Settings(
+    ModelSettings, SpeechSettings, MemorySettings, JobSettings, RuntimeSettings, SocialSettings, BaseSettings
+):
     model_config = SettingsConfigDict(env_prefix="RELAY_", env_ignore_empty=True, allow_inf_nan=False)
 
     allowed_users: Annotated[frozenset[PositiveInt], NoDecode] = frozenset()

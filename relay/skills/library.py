@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from agent_runner.packing import Files
-from relay.identity import Person, Turn
+from relay.identity import PERSONA, Person, Turn
 from relay.sandbox.shelves import Parcel
 from sidecar.errors import RefusedError
 
@@ -24,10 +24,11 @@ class Library:
 
     def usable(self, workspace: str) -> dict[str, Skill]:
         """Under one name, the owner's folder wins, then the workspace's own, then everyone's."""
-        found: dict[str, Skill] = {
-            each.name: each for each in reversed(self.store.in_view(workspace)) if each.state == ACTIVE
-        }
-        return dict(sorted((found | {each.name: each for each in owned(self.folder) if not each.fault}).items()))
+        stored, folder = self.store.in_view(workspace), self._folder_for(workspace)
+        if workspace == PERSONA.workspace:  # it talks to strangers, and a skill for everyone may hold what is private
+            stored = [each for each in stored if each.scope == workspace]
+        found: dict[str, Skill] = {each.name: each for each in reversed(stored) if each.state == ACTIVE}
+        return dict(sorted((found | {each.name: each for each in owned(folder) if not each.fault}).items()))
 
     def offered(self, turn: Turn) -> dict[str, Skill]:
         chosen = turn.profile.skills
@@ -46,7 +47,7 @@ class Library:
         return skill.open() if isinstance(skill, Owned) else self.store.open(skill)
 
     def draft(self, scope: str, bundle: Bundle, by: int) -> Kept:
-        if (name := bundle.head.name) in [each.name for each in owned(self.folder)]:
+        if (name := bundle.head.name) in [each.name for each in owned(self._folder_for(scope))]:
             raise RefusedError(f"The owner's folder has a skill called {name}. Give this one another `name:`.")
         return self.store.draft(scope, bundle, by)
 
@@ -64,6 +65,9 @@ class Library:
             *((each, "in agent/skills", _fault(each)) for each in theirs),
             *((each, f"{each.state}, for {each.scope}", COVERED * (each.name in covered)) for each in stored),
         ]
+
+    def _folder_for(self, workspace: str) -> Path:
+        return self.folder.parent / "social/skills" if workspace == PERSONA.workspace else self.folder
 
     def _files(self, skill: Skill) -> Files:
         return self.open(skill).files
