@@ -159,6 +159,9 @@ async def test_the_vault_renews_a_bluesky_session_by_its_token_and_then_by_the_p
     bluesky.refresh, bluesky.lifetime = "", 7200
     assert await sessions() == ["refreshSession", "createSession"]
     assert await sessions() == []
+    bluesky.next["GET"] = answer(401, error="AuthenticationRequired")
+    assert "AuthenticationRequired" in await refusal(call("bluesky", "timeline"))
+    assert await sessions() == ["refreshSession"]
 
 
 async def test_no_secret_reaches_the_sidecar_nor_any_route_that_has_one(online, call, networks):

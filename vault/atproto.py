@@ -30,7 +30,8 @@ async def signed_in(dialler: Dialler, old: Credential) -> Credential:
 
 async def has_lapsed(reply: aiohttp.ClientResponse) -> bool:
     """An expired token is HTTP 400, like any other fault of a request."""
-    return reply.status in REJECTED and (await _body(reply)).get("error") in ("ExpiredToken", "InvalidToken")
+    fault = (await _body(reply)).get("error") if reply.status in REJECTED else ""
+    return reply.status == 401 or fault in ("ExpiredToken", "InvalidToken")
 
 
 async def _ask(

@@ -35,10 +35,8 @@ class Bluesky(Network):
         return [self._shown(each["post"]) for each in page["feed"]]
 
     async def thread(self, post: str) -> list[Json]:
-        node = (await self.get("app.bsky.feed.getPostThread", {"uri": post, "depth": 0, "parentHeight": DEEPEST}))[
-            "thread"
-        ]
-        posts: list[Json] = []
+        page = await self.get("app.bsky.feed.getPostThread", {"uri": post, "depth": 0, "parentHeight": DEEPEST})
+        node, posts = page["thread"], list[Json]()
         while "post" in node:  # a deleted or blocked one has none
             posts.insert(0, self._shown(node["post"]))
             node = node.get("parent", {})

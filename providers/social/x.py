@@ -15,7 +15,7 @@ PLAN = "X charges for reads and writes, and some plans have no reads: see your p
 
 class X(Network):
     service, name, api, limit, id_form = "x", "X", URL("https://api.x.com/2"), 280, r"\d{1,19}"
-    advice: ClassVar = {402: PLAN, 403: f"The app needs the permission to read and write. {PLAN}"}
+    advice: ClassVar = {402: PLAN, 403: f"If that is about access, let the app read and write. {PLAN}"}
     length = staticmethod(weighted_length)
 
     async def notifications(self, limit: int) -> list[Json]:
