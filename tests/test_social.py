@@ -78,7 +78,13 @@ def reply(post, text="Hello.", service="pond"):
 @pytest.fixture(scope="module")
 async def relay():
     async with open_world() as world:
-        await world.start(social_minutes=0.01, social_daily_replies=4, social_author_replies=2, profile="simple")
+        await world.start(
+            social_minutes=0.01,
+            social_daily_replies=4,
+            social_author_replies=2,
+            profile="simple",
+            user_messages_per_minute=600,
+        )
         await world.claim()
         await world.exchange(ADMIN, "/social", "No social provider")
         assert "no tool called" in await world.use(ADMIN, "social_queue", text="Hello.")
@@ -273,7 +279,7 @@ async def test_only_a_tap_under_the_text_publishes_an_idea_once_and_where_it_fit
 
 async def test_a_failed_post_stops_being_retried_and_a_failing_service_stops_no_other(relay):
     async def refuse():
-        raise RefusedError("Too many requests.")
+        raise RefusedError("Too many requests. Try again later.")
 
     pond, lake = relay.pond, relay.lake
     pond.trouble, pond.tries, pond.down = refuse, 0, True
@@ -287,6 +293,24 @@ async def test_a_failed_post_stops_being_retried_and_a_failing_service_stops_no_
     await relay.exchange(ADMIN, "/status", "[see](https://example.org)")
     assert relay.telegram.text(ADMIN).count("times in a row") == 1
     pond.trouble, pond.down = None, False
+
+
+async def test_a_lasting_refusal_is_not_retried_and_two_halt_the_replies_until_the_owner_says(relay):
+    async def refuse():
+        raise RefusedError("Solve this first.")
+
+    lake = relay.lake
+    lake.trouble, lake.tries = refuse, 0
+    number, card = await review(relay, "Toads.")
+    await relay.tap(ADMIN, card, "Only lake")
+    await relay.hears(ADMIN, f"Idea {number} was not posted on lake")
+    steps = [reply(lake.add("Hi."), service="lake") for _ in range(3)]
+    assert "/social run" in (await heartbeat(relay, lake, *steps)).tool_results[2] and lake.tries == 3
+    await relay.hears(ADMIN, "lake has refused 2")
+    for _ in range(20):
+        if "still running" not in await relay.exchange(ADMIN, "/social run", "."):
+            break
+    assert "refused replies" not in await relay.exchange(ADMIN, "/status", "Model")
 
 
 async def test_a_power_cut_during_a_post_or_a_reply_sends_neither_again(relay):
@@ -308,3 +332,14 @@ async def test_a_power_cut_during_a_post_or_a_reply_sends_neither_again(relay):
     await beats(lake, 2)
     assert (pond.tries, lake.tries) == (1, 1) and "each gets one reply" in question.tool_results[0]
     assert (await relay.exchange(ADMIN, "/social log", "Newts.")).count("unknown") == 2
+
+
+async def test_the_persona_has_a_spending_cap_of_its_own(relay):
+    spent = relay.query("SELECT sum(dollars) FROM spending WHERE person = 1")[0][0]
+    await relay.restart(user_daily_dollars=(spent + 1e-6) / 0.8)
+    await beats(relay.lake, 1)
+    await ask(relay)
+    await relay.hears(ADMIN, "To the persona: Your daily spending cap")
+    long = relay.model.ask(Step(tool=("write", {"path": "a", "content": "word " * 40_000}), chunk=50_000), Step())
+    await relay.exchange(ADMIN, f"/social ask {long.text}", "is reached")
+    await relay.converse(ADMIN)

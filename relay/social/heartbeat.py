@@ -43,13 +43,18 @@ class Heartbeat:
         return False
 
     def problems(self) -> list[str]:
-        return [f"Social: {name} is failing. {inline(cause)}" for name, (_, _, cause) in self._troubles.items()]
+        return [
+            *(f"Social: {name} is failing. {inline(cause)}" for name, (_, _, cause) in self._troubles.items()),
+            *(f"Social: {name} has refused replies, so they wait for `/social run`." for name in self.writes.halted()),
+        ]
 
     async def beat(self, forced: bool = False) -> str:
         """A `forced` one also tries what is resting after failures. Returns a report."""
         self.persona.character()
         self.last = time.time()
         self.core.database.set_fact(LAST, self.last)
+        if forced:
+            self.writes.resume_replies()
         services = self.networks.all()
         for gone in self._troubles.keys() - {*services, THINKING}:
             del self._troubles[gone]
@@ -80,7 +85,11 @@ class Heartbeat:
         pending = [each for each in self.seen.pending() if each.service in accounts]
         self.seen.change(capped := list(filter(self.writes.obstacle, pending)), pending=False)
         if not (new := [each for each in pending if each not in capped][:MOST_OFFERED]):
-            return "The caps leave no room for what is new." if pending else f"Nothing is new on {', '.join(accounts)}."
+            return (
+                "What is new cannot be answered: a cap is reached, or replies are halted."
+                if pending
+                else f"Nothing is new on {', '.join(accounts)}."
+            )
         lines = [*accounts.values(), "New posts:", *(as_line(each.service, each, feed=each.feed) for each in new)]
         self.seen.change(new, offers=posts.c.offers + 1)
         with self._minding(THINKING):

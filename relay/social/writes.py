@@ -13,13 +13,13 @@ from relay.core import Core
 from relay.identity import PERSONA, Chat
 from relay.jobs.when import DAY
 from relay.outbox.quoting import inline
-from sidecar.errors import PlainError, RefusedError
+from sidecar.errors import PlainError, RefusedError, UnreachableError
 
-from .networks import Networks, UnfitError
+from .networks import Networks
 from .seen import Row
 from .tables import writes
 
-MOST_TRIES, FIRST_PAUSE = 3, 60
+MOST_TRIES, FIRST_PAUSE, MOST_REFUSALS, REFUSALS, LONGEST_CAUSE = 3, 60, 2, "social refusals", 600
 
 
 class State(StrEnum):
@@ -45,7 +45,11 @@ def tell_admin(core: Core, text: str) -> None:
 
 def shown(result: str) -> str:
     is_link = result.startswith("https://") and all(each.isalnum() or each in ":/._-@%?=&" for each in result)
-    return result if is_link else inline(result or "no link was given")
+    return result if is_link else inline(result or "no link was given", LONGEST_CAUSE)
+
+
+def is_temporary(error: PlainError) -> bool:
+    return isinstance(error, UnreachableError) or "try again" in str(error).lower()
 
 
 @dataclass
@@ -66,6 +70,9 @@ class Writes:
         settings, here = self.core.settings, writes.c.service == post.service
         authors = [each.author for each in self.find(here, writes.c.idea.is_(None), writes.c.at > time.time() - DAY)]
         obstacles = {
+            f"{post.service} keeps refusing replies, so they wait for the owner's `/social run`.": (
+                post.service in self.halted()
+            ),
             "That is your own post.": post.own,
             "You have answered that post, and each gets one reply.": self.find(here, writes.c.post == post.id),
             f"The cap on a day's replies on {post.service} is reached (`RELAY_SOCIAL_DAILY_REPLIES`).": (
@@ -85,10 +92,21 @@ class Writes:
         number = self._database.add(writes, text=text, at=time.time(), state=State.SENDING, **answers)
         write = self.find(writes.c.id == number)[0]
         try:
-            return await self._send(write, "reply", id=post.id)
+            link = await self._send(write, "reply", id=post.id)
         except PlainError as error:
             self._end(write, State.FAILED, str(error))
+            if isinstance(error, RefusedError) and not is_temporary(error):
+                self._count_refusal(post.service, str(error))
             raise
+        self._database.set_fact(REFUSALS, self._refusals() | {post.service: 0})
+        return link
+
+    def halted(self) -> list[str]:
+        """A service may suspend an account that goes on after being refused."""
+        return [service for service, count in self._refusals().items() if count >= MOST_REFUSALS]
+
+    def resume_replies(self) -> None:
+        self._database.set_fact(REFUSALS, {})
 
     def post(self, idea: Row, service: str) -> bool:
         """Returns whether it will be sent. Only one that is known to have failed can be promoted again."""
@@ -107,16 +125,27 @@ class Writes:
     async def send_post(self, write: Row) -> None:
         try:
             if write.at < time.time() - DAY:
-                raise UnfitError("It has waited for over a day, and may be out of date.")
+                raise RefusedError("It has waited for over a day, and may be out of date.")
             await self.networks.check(write.service, write.text)
             if self._change(write, state=State.SENDING):  # else it was dropped meanwhile
                 await self._send(write, "post")
         except PlainError as error:
-            if isinstance(error, UnfitError) or write.tries + 1 == MOST_TRIES:
+            if not is_temporary(error) or write.tries + 1 == MOST_TRIES:
                 self._end(write, State.FAILED, str(error))
             else:
                 due = time.time() + min(FIRST_PAUSE, 60 * self.core.settings.social_minutes) * 5**write.tries
                 self._change(write, state=State.WAITING, tries=write.tries + 1, due=due, result=str(error))
+
+    def _refusals(self) -> dict[str, int]:
+        return self._database.fact(REFUSALS) or {}
+
+    def _count_refusal(self, service: str, cause: str) -> None:
+        with self._database.transaction():
+            count = self._refusals().get(service, 0) + 1
+            self._database.set_fact(REFUSALS, self._refusals() | {service: count})
+            if count == MOST_REFUSALS:
+                news = f"{service} has refused {count} of the persona's replies in a row: {shown(cause)}"
+                tell_admin(self.core, f"{news}\nIt sends no more there until `/social run`.")
 
     async def _send(self, write: Row, action: str, **params: str) -> str:
         try:
