@@ -104,7 +104,7 @@ class Consent:
     async def disconnect(self, actor: str) -> bool:
         """The token is deleted whatever Google says. Returns whether Google has revoked it too."""
         if not (held := self._held(actor)):
-            raise RefusedError("You have no Google account connected.")
+            raise RefusedError("No Google account is connected.")
         self._keeper.remove(held.host, held.owner)
         try:
             return (await _post(REVOKE, {"token": held.secret}))[0] == 200

@@ -62,7 +62,7 @@ async def sending_card(context: Context, given: Sending) -> Card:
 async def create_draft(context: Context, given: Draft) -> Json:
     """Write an email or a reply, as a draft in Gmail. Nothing is sent until send_draft."""
     message, thread = MIMEText(given.body, "plain", "utf-8"), {}
-    message["Subject"] = Header(given.subject, "utf-8").encode()  # always encoded, so a `=?` in it stays text
+    message["Subject"] = Header(given.subject, "utf-8", 70, "Subject").encode()  # always, so that a `=?` stays text
     headers = {name: ",\n ".join(addresses) for name, addresses in given.recipients().items()}
     if given.reply_to:
         found = await beforehand(api.get(context, "messages", given.reply_to, format="raw"))
@@ -93,4 +93,4 @@ async def _stored(context: Context, given: Sending) -> tuple[Mail, str]:
 def _card(verb: str, recipients: dict[str, list[str]], fields: dict[str, str], text: str, given: Params) -> Card:
     everyone = ", ".join(sorted({each.lower() for some in recipients.values() for each in some})) or "nobody"
     head = in_lines({name: ", ".join(some) for name, some in recipients.items()} | fields)
-    return Card(f"{verb} to {everyone}", f"{head}\n\n{text}", f"to {everyone}", given)
+    return Card(f"{verb} to {everyone}", f"{head or 'To: nobody'}\n\n{text}", f"to {everyone}", given)

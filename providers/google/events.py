@@ -139,6 +139,8 @@ def _body(given: Details, event: Json, zone: ZoneInfo) -> Json:
 
 
 def _in_words(event: Json, zone: ZoneInfo) -> str:
+    if event.get("recurrence"):  # a series follows the clocks of its own zone
+        zone = times.zone_named(event["start"].get("timeZone") or zone.key)
     return in_lines(
         {
             "What": event.get("summary") or "(no title)",

@@ -31,20 +31,26 @@ def google(
     ] = None,
     user: Annotated[int | None, typer.Option(min=1, help="Whose account. The admin's by default.")] = None,
     finish: Annotated[bool, typer.Option("--finish", help="Give the address that the link led to.")] = False,
+    disconnect: Annotated[bool, typer.Option("--disconnect", help="Revoke and delete its token.")] = False,
     half: Annotated[str, typer.Option(hidden=True)] = "",
 ) -> None:
     """Store your OAuth client, and connect a Google account. It needs no browser on this machine."""
+    begins = not (finish or disconnect)
     if half == "relay":
-        return _add_provider(user)
+        return _add_provider(user) if begins else None
     admin = int(os.environ.get("RELAY_ADMIN") or 0) if half else open_stored().roster.admin()
     if not (user or admin):
         raise RefusedError("There is no admin yet. Claim the bot first, or give --user ID.")
     actor, consent = str(user or admin), Consent(keeper := open_keeper())
-    if not finish and (client or CLIENT not in keeper.store.entries()):
-        consent.register(*_client(client))
-    if not half:
-        _add_provider(user)
-    if not finish:
+    if disconnect:
+        return print(
+            "Deleted,", "and revoked." if asyncio.run(consent.disconnect(actor)) else "but not revoked at Google."
+        )
+    if begins:
+        if client or CLIENT not in keeper.store.entries():
+            consent.register(*_client(client))
+        if not half:
+            _add_provider(user)
         begun = consent.begin(actor, " ".join(allow or ()).replace(",", " ").split())
         print(f"Open this link on any device, to allow {', '.join(begun['access'])}:\n\n{begun['link']}\n")
         print("It ends on a page at 127.0.0.1 that does not load. Copy that page's address.")
