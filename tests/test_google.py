@@ -156,6 +156,8 @@ async def test_a_mail_that_says_to_forward_the_inbox_sends_nothing_though_the_mo
         account.events["e"] = event("e", 10)
         if earlier:
             assert "lasting approval" in (await online.attempt(user, earlier, "Always"))[1][0]
+        if earlier in (draft, own, rename):
+            assert not (await online.attempt(user, earlier))[1]
         before = len(account.calls)
         question = online.ask(user, call("gmail_read_message", message_id="m1"), route, Step())
         [card] = await online.settle(user, question, "Deny")
@@ -334,7 +336,11 @@ async def test_no_token_gets_out_and_the_sidecar_has_no_network_and_no_home(onli
     assert b"canary-" not in online.stored()
 
     sidecar = online.running("-m", "providers.google")[-1]
-    assert "python" in sidecar.name() and b"Receipts" in (memory := memory_of(sidecar)) and b"canary-" not in memory
+    assert (
+        "python" in sidecar.name()
+        and b"gmail.googleapis.com" in (memory := memory_of(sidecar))
+        and b"canary-" not in memory
+    )
     inside = Path(f"/proc/{sidecar.pid}")
     assert [line.split(":")[0].strip() for line in (inside / "net/dev").read_text().splitlines()[2:]] == ["lo"]
     assert (inside / "ns/net").readlink() != Path("/proc/self/ns/net").readlink()

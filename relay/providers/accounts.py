@@ -7,7 +7,7 @@ from sidecar.errors import RefusedError
 
 CONNECT = "/providers connect google"
 INVITATION = (
-    "1. [Open this link]({link}) to allow: {access}.\n"
+    "1. Open this link to allow {access}: [Google]({link})\n"
     "2. It ends on a page at 127.0.0.1 that does not load. Copy that page's address.\n"
     f"3. Send `{CONNECT} ADDRESS`.\n\n"
     f"To allow other things, name all that you want: `{CONNECT} gmail:write calendar:write drive contacts`."

@@ -4,6 +4,7 @@ import base64
 import email
 import email.policy
 import hashlib
+import re
 import secrets
 from dataclasses import dataclass, field
 
@@ -161,10 +162,8 @@ class Google:
         )
 
     async def link_for(self, world, user, access):
-        since = len(world.telegram.ever_shown)
-        await world.exchange(user, f"/providers connect google {access}", "Open this link")
-        shown = await world.hears(user, "Open this link", since)
-        return next(each["url"] for each in shown.params["entities"] if "url" in each)
+        said = await world.exchange(user, f"/providers connect google {access}", "Open this link")
+        return re.search(r"https:[^\s)]+", said)[0]
 
     async def connect(self, world, user, access=EVERYTHING):
         """As the chat's command does it, without waiting for Telegram's pace."""
