@@ -79,8 +79,10 @@ async def test_a_file_that_changes_during_the_run_fails_the_proof(world):
     assert (folder / "late.py").exists()
 
 
-async def test_every_workflow_works_and_the_way_back_too(installed):
-    assert await checks(installed, "cutover-check") == dict.fromkeys(("scope", *WORKFLOWS, "rollback"), "holds")
+async def test_the_workflows_in_scope_work_and_the_way_back_too(installed):
+    waived = ("network", "power_cut", "refusals")  # test_verify.py has these
+    expected = ["scope", *(name for name in WORKFLOWS if name not in waived), "rollback"]
+    assert await checks(installed, "cutover-check", "--waive", ",".join(waived)) == dict.fromkeys(expected, "holds")
 
 
 async def test_the_probes_find_what_is_broken(installed):

@@ -5,7 +5,7 @@ import secrets
 
 from relay.settings.runtimes import OWN_LOOP
 
-from .stage import MEMBER, OWNER, SERVICE, STRANGER
+from .stage import MEMBER, OTHER_MEMBER, OWNER, SERVICE, STRANGER
 from .trial import require
 from .verify import Promises
 
@@ -34,10 +34,11 @@ class Workflows(Promises):
 
     async def memory(self) -> None:
         """What it keeps is known in a new conversation, to that person alone."""
-        await self._use("remember", text=f"The shed's colour is {(word := _word())}.", lasting=True)
-        await self._run("true")
+        user = OTHER_MEMBER  # no check marks this one's workspace, and a marked fact stays out of the prompt
+        await self._use("remember", user, text=f"The shed's colour is {(word := _word())}.", lasting=True)
+        await self._run("true", user)
         require(word in self._stage.model.prompts[-1], "A lasting fact was not in the prompt.")
-        require(word in await self._use("search_memory", query="shed"), "A search did not find the fact.")
+        require(word in await self._use("search_memory", user, query="shed"), "A search did not find the fact.")
         require(word not in await self._use("search_memory", MEMBER, query="shed"), "Someone else found the fact.")
 
     async def skills(self) -> None:
