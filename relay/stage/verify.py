@@ -46,6 +46,7 @@ class Promises(Trial):
     async def power_cut(self) -> None:
         """A turn is answered across a power cut, and no finished action runs again."""
         stage, file = self._stage, secrets.token_hex(4)
+        stage.model.stalled.clear()
         stage.model.stalls, since = True, len(stage.telegram.said)
         stage.telegram.type(OWNER, f"run echo ran >> {file}; echo ran=$((6*7))")
         await stage.model.stalled.wait()
