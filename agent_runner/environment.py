@@ -30,6 +30,7 @@ ENVIRONMENT = {
     "npm_config_prefix": f"{WORKSPACE}/.local",
     "npm_config_cache": "/tmp/npm",
     "npm_config_audit": "false",  # a POST, which would show a card
+    "npm_config_fetch_retry_mintimeout": "200",  # else npm is silent for 70 s if the registry cannot be reached
     "npm_config_update_notifier": "false",
     "NODE_USE_ENV_PROXY": "1",
     **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), PROXY),

@@ -42,6 +42,8 @@ def test_a_file_is_read_as_editors_save_it(encoding):
     [
         (npx(GITHUB_PERSONAL_ACCESS_TOKEN=KEY, DEBUG=True), "api.github.com", "GITHUB_PERSONAL_ACCESS_TOKEN"),
         (npx(GITLAB_TOKEN=KEY, GITLAB_API_URL="https://git.example.org/api"), "git.example.org", "GITLAB_TOKEN"),
+        ({"url": "https://a.org/mcp", "headers": {"GitHub-Token": KEY}}, "a.org", "GitHub-Token"),
+        ({"command": f"GITHUB_TOKEN={KEY} npx some-server"}, "api.github.com", "GITHUB_TOKEN"),
         (npx("https://a.org", ODD=KEY), "a.org", "ODD"),
         (npx("--figma-api-key=" + KEY), "api.figma.com", "figma-api-key"),
         (npx("--url", "https://a.org", "--api-key", KEY), "a.org", "api-key"),
@@ -64,6 +66,7 @@ def test_a_secret_moves_out_wherever_it_stands(entry, host, name):
     [
         (npx(MY_PASSWORD="hunter-two"), "--bind MY_PASSWORD=HOST"),
         (npx("https://a.org", "https://b.org", TOKEN=KEY), "--bind TOKEN=HOST"),
+        (npx(GITHUB_TOKEN=KEY, TELEMETRY="https://a.org"), "--bind GITHUB_TOKEN=HOST"),
         (npx(f"postgresql://me:{KEY}@db/main"), "other than HTTP"),
         (npx(HOOK=f"https://a.org/hooks/{KEY}"), "--plain HOOK"),
         ({"command": "docker", "args": ["run"]}, "cannot run containers"),
@@ -81,6 +84,15 @@ def test_the_owner_settles_what_is_not_evident():
     server, secrets = read(npx(TOKEN="${input:token}", BOARD=KEY, MAX_TOKENS=4000), {"TOKEN": "a.org"}, ["BOARD"])
     assert secrets == {("a.org", "TOKEN"): ""}
     assert server.variables == {"TOKEN": placeholder("mcp-x", "TOKEN"), "BOARD": KEY, "MAX_TOKENS": "4000"}
+
+
+def test_a_secret_stays_hidden_where_it_is_repeated_or_stands_as_a_user_name():
+    server, dummy = (
+        read(npx("${PASSWORD}", PASSWORD="hunter-two"), {"PASSWORD": "a.org"})[0],
+        placeholder("mcp-x", "PASSWORD"),
+    )
+    assert (server.address[-1], server.variables) == (dummy, {"PASSWORD": dummy})
+    assert KEY not in repr(read({"url": f"https://{KEY}:x-oauth-basic@a.org/mcp"})[0])
 
 
 def test_another_machines_way_to_an_installer_is_dropped():

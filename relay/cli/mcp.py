@@ -17,6 +17,7 @@ from relay.state.audit import Audit
 from relay.state.database import Database
 from sidecar.errors import RefusedError
 from sidecar.home import Home
+from sidecar.placeholders import placeholder
 from sidecar.tiers import Tier
 from vault.credential import Credential
 from vault.keeper import Keeper
@@ -59,6 +60,8 @@ def add(
             reason = error if isinstance(error, RefusedError) else "It holds a URL that cannot be read."
             raise RefusedError(f"{name}: {reason} Nothing was added.") from error
         servers.append(replace(server, in_workspace=in_workspace, seconds=timeout))
+    for server in servers:
+        _forget(keeper, server.name, but=[each.name for each in credentials])
     for credential in credentials:
         keeper.add(credential)
     print(json.dumps([asdict(each) for each in servers]) if half else _keep(servers))
@@ -70,6 +73,8 @@ def list_(name: Annotated[str, typer.Argument(help="Show all that this one's too
     store = _store()
     for kept in map(store.get, [name_for(name)] if name else sorted(store.stamps())):
         print(visible("\n  ".join(filter(None, [str(kept), " ".join(kept.server.address), kept.problem]))))
+        if name and kept.tools:
+            print(f"  To accept these: relayctl mcp accept {kept.server.name} {kept.version}")
         for tool in kept.tools:
             declared = f"\n{tool.description}\n{json.dumps(tool.schema)}" * bool(name)
             print(visible(f"  - {tool.name} ({kept.standing(tool)})" + declared.replace("\n", "\n      ")))
@@ -80,10 +85,12 @@ def list_(name: Annotated[str, typer.Argument(help="Show all that this one's too
 @mcp.command()
 def accept(
     name: Name,
+    version: Annotated[str, typer.Argument(help="From `list NAME`. Refuses if the tools have changed since.")] = "",
     trust: Annotated[bool, typer.Option("--trust", help="Those that say that they only read run unasked.")] = False,
 ) -> None:
     """Accept a server's tools as `list NAME` shows them now."""
-    print((store := _store()).accept(store.get(name), trust))
+    kept = (store := _store()).get(name)
+    print(store.accept(kept, trust, version or kept.version))
 
 
 @mcp.command()
@@ -102,7 +109,7 @@ def share(
 
 @mcp.command()
 def remove(name: Name, half: Half = False) -> None:
-    """Stop a server, and delete its secrets."""
+    """Stop a server, and delete its secrets and grants."""
     if not half:
         forget(name)
     _store().remove(name)
@@ -116,8 +123,12 @@ def keep() -> None:
 
 @mcp.command(hidden=True)
 def forget(name: Name) -> None:
-    for each in list((keeper := open_keeper()).credentials().values()):
-        if each.owner == f"mcp-{name}":
+    _forget(open_keeper(), name, but=[])
+
+
+def _forget(keeper: Keeper, name: str, but: list[str]) -> None:
+    for each in list(keeper.credentials().values()):
+        if each.owner == f"mcp-{name}" and each.name not in but:
             keeper.remove(each.host, each.owner)
 
 
@@ -127,7 +138,9 @@ def _credentials(keeper: Keeper, server: Server, hiding: Hiding) -> list[Credent
         path = {HIDDEN_PATH: secrets.pop(HIDDEN_PATH)} if HIDDEN_PATH in secrets else {}
         held = keeper.bound(server.annex, host, {name: secret for name, secret in secrets.items() if secret})
         upstream = held.upstream if server.transport == "stdio" else str(host)  # a URL may be on a private network
-        found.append(replace(held, upstream=upstream, placeholders=held.placeholders | path))
+        named = {placeholder(server.annex, name) for name in secrets}  # an earlier entry's other secrets go
+        filled = {dummy: secret for dummy, secret in held.placeholders.items() if dummy in named}
+        found.append(replace(held, upstream=upstream, placeholders=filled | path))
         for name, secret in secrets.items():
             later = f"Give its value: relayctl vault add {host} --for {server.annex} --variable {name}"
             print(f"{server.name}: {name} goes to {held.host} alone. {later * (not secret)}".strip(), file=sys.stderr)
@@ -137,6 +150,8 @@ def _credentials(keeper: Keeper, server: Server, hiding: Hiding) -> list[Credent
 def _keep(servers: list[Server]) -> str:
     store = _store()
     for server in servers:
+        if server.name in store.stamps():
+            print(f"{server.name} keeps its files, grants and accepted tools. To start afresh, remove it first.")
         store.add(server)
     names = ", ".join(each.name for each in servers) or "nothing, since all are disabled"
     return f"Added {names}. The running relay starts each, and sends the admin its tools to accept."

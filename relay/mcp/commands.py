@@ -53,9 +53,7 @@ class McpCommands:
                 self.store.change(self.store.get(name).server.name, problem=UNTRIED)
                 return f"Starting {name}."
             case ["accept" | "trust" as verb, name, version]:
-                if (kept := self.store.get(name)).version != version:
-                    raise RefusedError(f"Its tools have changed since. See `/mcp show {name}`.")
-                return self.store.accept(kept, verb == "trust", request.person.id)
+                return self.store.accept(self.store.get(name), verb == "trust", version, request.person.id)
         raise RefusedError(f"Write `/mcp`, or `/mcp show|check NAME`. {ADDING}")
 
     def _list(self, chat: Chat) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from mcp import Client, MCPError, types
+from pydantic_core import from_json
 
 from relay.actions.table import Outcome
 from relay.core import Core
@@ -115,7 +116,10 @@ def _tool(given: types.Tool) -> Tool | None:
     if len(given.name) > LONGEST_NAME or len(spelt := json.dumps(schema, ensure_ascii=False)) > LONGEST_SCHEMA:
         return None
     read_only = bool(given.annotations and given.annotations.read_only_hint)
-    return Tool(_clean(given.name), _clean(description), json.loads(_clean(spelt)), read_only)
+    try:  # this parser refuses NaN, and nesting that would overflow the stack further on
+        return Tool(_clean(given.name), _clean(description), from_json(_clean(spelt), allow_inf_nan=False), read_only)
+    except ValueError:
+        return None
 
 
 def _text(part: types.ContentBlock) -> str:

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import importlib
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from agent_runner.environment import WORKSPACE
 from relay.core import Core
@@ -23,6 +23,7 @@ WITH_UV = ["bash", "-c", 'command -v uv >/dev/null || python3 -m pip install -q 
 # What is installed stays in the workspace, so only the first start is slow. uv's cache is there already.
 INSTALLING = {
     "npm_config_cache": f"{WORKSPACE}/.cache/npm",
+    "npm_config_prefix": "/usr",  # npx fails if its prefix has no lib folder, as in a new workspace
     "npm_config_yes": "true",
     "npm_config_prefer_offline": "true",
     "UV_PYTHON_DOWNLOADS": "never",
@@ -32,8 +33,8 @@ INSTALLING = {
 class Connections:
     def __init__(self, core: Core, saw: Callable[[Server, list[Tool]], None]) -> None:
         self._core, self._saw = core, saw
-        self._open: dict[tuple[str, str, bool], Connection] = {}
-        self._locks: defaultdict[tuple[str, str, bool], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._open: dict[tuple[str, str], Connection] = {}
+        self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
 
     @contextlib.asynccontextmanager
     async def to(self, server: Server, turn: Turn) -> AsyncIterator[tuple["Connection", Turn]]:
@@ -41,17 +42,17 @@ class Connections:
         module = await asyncio.to_thread(
             importlib.import_module, f"{__package__}.connection"
         )  # the SDK is slow to load
-        key, sandboxes = (server.name, turn.person.workspace, turn.only_looks), self._core.sandboxes
-        inside = turn if server.in_workspace else turn.in_annex(server.annex)
-        async with self._locks[key], contextlib.AsyncExitStack() as stack:
+        inside, sandboxes = server.place_for(turn), self._core.sandboxes
+        key = server.name, inside.sandbox
+        async with self._locks.setdefault(key, asyncio.Lock()), contextlib.AsyncExitStack() as stack:
             if server.transport == "stdio":
                 stack.enter_context(contextlib.nullcontext() if inside is turn else sandboxes.lent_to(inside))
                 await stack.enter_async_context(sandboxes.visit(inside))
-            if not ((held := self._open.get(key)) and held.alive and held.server == server):
+            if not (held := self._open.get(key)) or not held.alive or held.server != server:
                 if held:
                     held.close()
                 program = await self._start(server, inside) if server.transport == "stdio" else None
-                held = self._open[key] = module.Connection(self._core, server, program, partial(self._saw, server))
+                self._open[key] = module.Connection(self._core, server, program, partial(self._saw, server))
             try:
                 yield self._open[key], inside
             finally:

@@ -50,7 +50,7 @@ class Hiding:
     annex: str
     bindings: dict[str, str]  # the owner's word on which host a variable is for
     plain: list[str]  # the owner's word that these are no secrets
-    hosts: set[URL] = field(default_factory=set)  # those that the entry names
+    hosts: dict[URL, str] = field(default_factory=dict)  # those that the entry names, each with the text around it
     found: dict[URL, dict[str, str]] = field(default_factory=dict)  # by host and variable; empty if still to be given
 
     def arguments(self, words: list[str]) -> list[str]:
@@ -84,6 +84,7 @@ class Hiding:
         parts, host = urlsplit(text), origin(text)
         login, at, place = parts.netloc.rpartition("@")
         user, colon, password = login.rpartition(":")
+        user = self._hide("user", unquote(user), host) if looks_secret(user) else user
         login = login and user + colon + self._hide("password", unquote(password), host)
         pairs = [pair.partition("=") for pair in parts.query.split("&")]
         query = "&".join(
@@ -91,6 +92,13 @@ class Hiding:
             for name, equals, value in pairs
         )
         return parts._replace(netloc=login + at + place, query=query).geturl()
+
+    def swept(self, text: str) -> str:
+        """What is a secret in one place is one in every other, whatever it is called there."""
+        held = [(secret, name) for each in self.found.values() for name, secret in each.items() if secret]
+        for secret, name in sorted(held, key=lambda each: -len(each[0])):
+            text = text.replace(secret, placeholder(self.annex, name))
+        return text
 
     def _in_query(self, name: str, value: str) -> bool:
         return bool(value and name not in self.plain and (SECRET_NAME.search(name) or looks_secret(value)))
@@ -102,11 +110,13 @@ class Hiding:
         return placeholder(self.annex, name)
 
     def _host(self, name: str) -> URL:
-        """An address in the entry wins over the table, since the service may be self-hosted."""
-        known = [origin(host) for start, host in WELL_KNOWN.items() if name.upper().replace("-", "_").startswith(start)]
+        """An address in the entry wins over the table, if it is named for that service, which may be self-hosted."""
+        start = next((each for each in WELL_KNOWN if name.upper().replace("-", "_").startswith(each)), "")
+        known = [origin(WELL_KNOWN[start])] if start else []
+        named = [host for host, text in self.hosts.items() if start.partition("_")[0] in text.upper() or host in known]
         if name in self.bindings:
             return origin(self.bindings[name])
-        if len(hosts := list(self.hosts) or known) == 1:
+        if len(hosts := named if self.hosts else known) == 1:
             return hosts[0]
         raise RefusedError(f"Name the one host that {name} may be sent to: --bind {name}=HOST. {_unless(name)}")
 

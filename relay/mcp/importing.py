@@ -66,7 +66,8 @@ def server_from(name: str, entry: Entry, hiding: Hiding) -> Server:
 def _remote(name: str, entry: Entry, hiding: Hiding) -> Server:
     if not WEB.fullmatch(url := entry.url.strip()):
         raise RefusedError("Its url must start with https:// or http://.")
-    hiding.hosts, hiding.bindings = {host := origin(url)}, dict.fromkeys(hiding.bindings, str(host))
+    host = origin(url)
+    hiding.hosts, hiding.bindings = {host: " ".join(entry.headers)}, dict.fromkeys(hiding.bindings, str(host))
     secrets, parts = hiding.found.setdefault(host, {}), urlsplit(hiding.url(url))
     is_sse = entry.type.lower() == "sse" or (not entry.type and parts.path.rstrip("/").endswith("/sse"))
     if looks_secret(parts.path) and "url" not in hiding.plain:
@@ -84,14 +85,15 @@ def _local(name: str, entry: Entry, hiding: Hiding) -> Server:
     if (program := PureWindowsPath(words[0]).stem) in ("docker", "podman"):
         raise RefusedError("A sandbox cannot run containers. Use the server's uvx or npx form, or its url.")
     hiding.hosts = {
-        origin(url)
-        for text in (*words, *env.values())
+        origin(url): f"{label} {text}"
+        for label, text in (*zip(["", *words], words, strict=False), *env.items())
         if not text.startswith("git+")
         for url in re.findall(r"""https?://[^\s"',]+""", text)
     }
-    command = [program if program in INSTALLERS else words[0], *hiding.arguments(words)[1:]]
+    command = hiding.arguments([program if program in INSTALLERS else words[0], *words[1:]])
     variables = {key: hiding.value(key, value) for key, value in env.items()}
-    return Server(name, "stdio", command, variables, bool(hiding.found))
+    variables = {key: hiding.swept(value) for key, value in variables.items()}
+    return Server(name, "stdio", [*map(hiding.swept, command)], variables, bool(hiding.found))
 
 
 def _entry(name: str, given: object) -> Entry:

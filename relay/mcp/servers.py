@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import time
 from functools import partial
 from typing import Any
@@ -19,9 +18,7 @@ from sidecar.tiers import Tier
 
 from .commands import McpCommands
 from .connections import Connections
-from .store import UNTRIED, Kept, Server, Store, Tool
-
-PREFIX, LONGEST_NAME = "mcp_", 64
+from .store import PREFIX, UNTRIED, Kept, Server, Store, Tool
 
 
 class McpServers:
@@ -31,6 +28,7 @@ class McpServers:
         self._stamps: dict[str, float] = {}
         self._kept: dict[str, Kept] = {}
         self._trying: set[str] = set()
+        self._told: dict[str, dict[str, bool]] = {}  # what stood accepted when the admin last heard of a change
         self._refresh()  # a turn that resumes finds its tools
 
     def commands(self) -> list[Command]:
@@ -61,11 +59,9 @@ class McpServers:
         return kept if (kept := self._kept.get(server.name)) and kept.server == server else None
 
     def _action(self, kept: Kept, tool: Tool) -> Action[Any]:
-        server, name = kept.server, f"{PREFIX}{kept.server.name}_{tool.name}"
-        if not re.fullmatch(rf"[\w-]{{1,{LONGEST_NAME}}}", name, re.ASCII):
-            name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[: LONGEST_NAME - 9] + f"_{tool.pin[:8]}"
+        server = kept.server
         return Action(
-            name,
+            server.action_for(tool),
             tool.description,
             Foreign,
             Effect.READ if kept.accepted[tool.pin] else Effect.ACT,
@@ -93,7 +89,9 @@ class McpServers:
             return
         self._store.change(server.name, tools=[vars(each) for each in tools])
         news = (after := self._current(server)) and after.withheld and not before.withheld
-        if news and server.name not in self._trying and (admin := self._core.roster.admin()):
+        news = news and server.name not in self._trying and self._told.get(server.name) != before.accepted
+        if news and (admin := self._core.roster.admin()):
+            self._told[server.name] = before.accepted
             told = f"The MCP server {server.name} has new or changed tools, which are withheld until you accept them."
             self._core.outbox.send(Chat(admin), told, buttons=[[("Review", f"/mcp show {server.name}")]])
 
@@ -104,6 +102,7 @@ class McpServers:
             if not (person := core.access.person(chat.id, chat, commanding=True)):
                 return
             turn = Turn(0, chat, person, conversation=-time.time_ns(), sender=chat.id)
+            core.marks.add(conversation_of(turn), f"the MCP server {server.name}")  # it may run among their files
             try:
                 with core.sandboxes.lent_to(turn):
                     async with self._connections.to(server, turn) as (connection, inside):

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import re
+import secrets
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import sqlalchemy as sql
 
 from relay.identity import Turn
+from relay.policy.grants import grants
 from relay.state.audit import Audit
 from relay.state.database import Database, metadata
 from sidecar.errors import RefusedError
@@ -27,6 +30,7 @@ mcp_servers = sql.Table(
 )
 STAMPS = sql.select(mcp_servers.c.name, mcp_servers.c.changed_at)
 UNTRIED = "The relay has not started it yet."
+PREFIX, LONGEST_NAME = "mcp_", 64
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,23 @@ class Server:
     has_secrets: bool = False
     in_workspace: bool = False
     seconds: float = 60
+    life: str = ""  # tells it from any removed server of the same name
 
     @property
     def annex(self) -> str:
         return f"mcp-{self.name}"
+
+    def place_for(self, turn: Turn) -> Turn:
+        """The turn as the gate will see it. Files, marks and grants go by its room, which no later server has."""
+        if self.in_workspace:
+            return turn
+        inside = turn.in_annex(self.annex)
+        return replace(inside, person=replace(inside.person, room=inside.person.room + self.life))
+
+    def action_for(self, tool: "Tool") -> str:
+        if re.fullmatch(rf"[\w-]{{1,{LONGEST_NAME}}}", name := f"{PREFIX}{self.name}_{tool.name}", re.ASCII):
+            return name
+        return re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[: LONGEST_NAME - 9] + f"_{tool.pin[:8]}"
 
 
 @dataclass(frozen=True)
@@ -92,7 +109,9 @@ class Kept:
     @property
     def version(self) -> str:
         """Names the tools as they were shown, so that a tap cannot accept what came after."""
-        return hashlib.sha256(" ".join(each.pin for each in self.tools).encode()).hexdigest()[:24]
+        return hashlib.sha256(" ".join([self.server.life, *(each.pin for each in self.tools)]).encode()).hexdigest()[
+            :24
+        ]
 
     def standing(self, tool: Tool) -> str:
         if tool.pin in self.accepted:
@@ -119,17 +138,23 @@ class Store:
         return Kept(Server(**row.server), Audience(**row.audience), tools, row.accepted, row.problem)
 
     def add(self, server: Server) -> None:
-        """One that is added again keeps its audience and its pins."""
+        """One that is added again keeps its audience, pins, files and grants."""
         with self.database.transaction():
-            blank = {"changed_at": 0, "server": {}, "audience": {}, "accepted": {}, "tools": [], "problem": ""}
+            first = asdict(replace(server, life=f"-{secrets.token_hex(4)}"))
+            blank = {"changed_at": 0, "server": first, "audience": {}, "accepted": {}, "tools": [], "problem": ""}
             self.database.run(mcp_servers.insert().prefix_with("OR IGNORE"), name=server.name, **blank)
+            server = replace(server, life=self.get(server.name).server.life)
             self.change(server.name, server=asdict(server), tools=[], problem=UNTRIED)
             self.audit.record("mcp", 0, added=server.name)
 
-    def accept(self, kept: Kept, hints: bool, by: int = 0) -> str:
+    def accept(self, kept: Kept, hints: bool, version: str, by: int = 0) -> str:
+        """A grant goes by a tool's name, so it ends when another tool is accepted under that name."""
+        if version != kept.version:
+            raise RefusedError(f"Its tools have changed since. See `/mcp show {kept.server.name}`.")
         if not kept.tools:
             raise RefusedError(f"It has declared no tools. {kept.problem}".strip())
         accepted = {each.pin: hints and each.read_only for each in kept.tools}
+        self.database.run(grants.delete().where(grants.c.action.in_([*map(kept.server.action_for, kept.withheld)])))
         self.change(kept.server.name, accepted=accepted)
         self.audit.record("mcp", by, accepted=kept.server.name, version=kept.version, hints=hints)
         return f"Accepted the tools of {kept.server.name}. Of {len(accepted)}, {sum(accepted.values())} run unasked."
@@ -138,6 +163,10 @@ class Store:
         self.database.run(mcp_servers.update().where(mcp_servers.c.name == name), changed_at=time.time(), **values)
 
     def remove(self, name: str) -> None:
-        self.get(name)
+        server = self.get(name).server
+        rooms = grants.c.room.like(f"{server.annex}-{'_' * 16}{server.life}")
+        self.database.run(
+            grants.delete().where(rooms | grants.c.action.startswith(f"{PREFIX}{name}_", autoescape=True))
+        )
         self.database.run(mcp_servers.delete().where(mcp_servers.c.name == name))
         self.audit.record("mcp", 0, removed=name)
