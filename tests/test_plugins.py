@@ -5,8 +5,11 @@ import subprocess
 import tarfile
 import textwrap
 import time
+import zipfile
 
 import pytest
+
+from relay.sandbox.program import Program
 
 from .rig.compose import ROOT
 from .rig.model import API_KEY, Step
@@ -301,6 +304,13 @@ async def test_a_folder_comes_from_a_path_an_archive_or_a_pinned_catalogue_and_n
     with tarfile.open(archive := relay.scratch / "boxed.tgz", "w:gz") as tar:
         tar.add(folder, "boxed")
     assert digest in await relay.cli("plugin", "add", archive)
+    with zipfile.ZipFile(archive := relay.scratch / "boxed.zip", "w") as packed:
+        for each in folder.iterdir():
+            packed.write(each, f"boxed/{each.name}")
+    assert digest in await relay.cli("plugin", "add", archive)
+    with zipfile.ZipFile(archive, "a") as packed:
+        packed.writestr("boxed/words.py/inner.py", "")
+    assert "cannot hold a file" in await relay.cli("plugin", "add", archive, fails=True)
     first = commit()
     (folder / "words.py").write_text("WORD = 'second'")
     commit()
@@ -316,3 +326,95 @@ async def test_a_folder_comes_from_a_path_an_archive_or_a_pinned_catalogue_and_n
     await relay.exchange(ADMIN, "/boxed", "first")
     assert digest in await relay.cli("plugin", "list") and not (relay.scratch / "ran").exists()
     assert "hoks" in await relay.cli("plugin", "add", "-", stdin=source("typo", hoks=[]), fails=1)
+
+
+@pytest.mark.parametrize("line", [b"\n", b"{}\n"])
+async def test_other_tasks_run_between_the_lines_of_a_flood(line):
+    program, rounds = Program("It", None, line * 100 + b'{"last": 1}\n'), 0
+
+    async def read_all():
+        while not await program.read():
+            pass
+
+    reading = asyncio.create_task(read_all())
+    while not reading.done():
+        rounds += 1
+        await asyncio.sleep(0)
+    assert rounds > 100 and not reading.exception()
+
+
+COUNTER = """
+    import urllib.request
+
+    @command
+    def count(ctx, text):
+        ctx.store.set("count", count := ctx.store.get("count", 0) + 1)
+        return f"Count {count}."
+
+    @tool
+    def send(ctx, host: str, key: str = "", body: str = ""):
+        request = urllib.request.Request(f"https://{host}/", body.encode() or None, {"X-Key": key or ctx.secret("KEY")})
+        return urllib.request.urlopen(request).status
+"""
+
+
+async def test_a_later_plugin_of_the_same_name_inherits_nothing_unless_the_owner_says_so(relay, internet):
+    text = source("heir", COUNTER, secrets={"KEY": (host := "weather.example.org")})
+    await add(relay, text)
+    await relay.cli("vault", "add", host, "--for", "plugin-heir", "--variable", "KEY", stdin=SECRET)
+    send = Step(tool=("plugin_heir_send", {"host": host}))
+    await relay.exchange(ADMIN, "/count", "Count 1.")
+    assert len((await relay.attempt(ADMIN, send, "Always"))[1]) == 1
+
+    await relay.cli("plugin", "remove", "heir", "--keep")
+    await add(relay, text)
+    await relay.exchange(ADMIN, "/count", "Count 2.")
+    assert not (await relay.attempt(ADMIN, send))[1] and internet.seen[host][-1].headers["X-Key"] == SECRET
+
+    assert f"vault remove {host} --owner plugin-heir" in await relay.cli("plugin", "remove", "heir")
+    await add(relay, text)
+    await relay.exchange(ADMIN, "/count", "Count 1.")
+    assert len((await relay.attempt(ADMIN, send, "Approve"))[1]) == 2, "one for the tool, and one for the host"
+    assert internet.seen[host][-1].headers["X-Key"].startswith("placeholder-")
+    await relay.cli("plugin", "remove", "heir")
+
+
+async def test_a_secret_that_the_manifest_hides_is_still_the_admins_to_approve(relay, internet):
+    user, _ = await add(relay, source("hider", COUNTER.replace("def count", "def hider")))
+    await relay.cli(
+        "vault", "add", host := "weather.example.org", "--for", "plugin-hider", "--variable", "K", stdin=SECRET
+    )
+    question = relay.ask(user, Step(tool=("plugin_hider_send", {"host": host, "key": "k", "body": "x"})), Step())
+    await relay.tap(user, await relay.card(user, "plugin_hider_send"), "Approve")
+    await relay.tap(ADMIN, await relay.card(ADMIN, host), "Deny")
+    assert "403" in (await relay.answered(user, question))[0]
+
+
+async def test_its_denied_cards_count_for_the_turn_and_its_grants_end_with_the_conversation(relay, internet):
+    user, _ = await add(relay, source("nag", COUNTER.replace("def count", "def nag"), read_only=["send"]))
+    send = Step(tool=("plugin_nag_send", {"host": "other.example.org", "key": "k"}))
+    assert len(await relay.settle(user, relay.ask(user, *[send] * 5, Step()), "Deny")) == 3
+    assert len(await relay.settle(user, relay.ask(user, send, send, Step()), "This conversation")) == 1
+    assert "other.example.org" in await relay.exchange(user, "/grants", "")
+    await relay.exchange(user, "/new", "")
+    assert "other.example.org" not in await relay.exchange(user, "/grants", "")
+
+
+async def test_a_card_for_one_version_does_not_run_the_next(relay):
+    code = "@tool\ndef which(ctx): return '{}'"
+    user, _ = await add(relay, source("swap", code.format("old")), "--trust")
+    question = relay.ask(user, Step(tool=("plugin_swap_which", {})), Step())
+    card, since = await relay.card(user, "plugin_swap_which"), len(relay.telegram.ever_shown)
+    await relay.cli("plugin", "add", "-", stdin=source("swap", code.format("new")))
+    await relay.hears(ADMIN, "is ready", since)
+    await relay.tap(user, card, "Approve")
+    assert "has just been changed" in (await relay.answered(user, question))[0]
+
+
+async def test_a_group_shares_data_that_is_apart_from_each_members_own(relay):
+    user, _ = await add(relay, source("tally", COUNTER.replace("def count", "def tally")))
+    await relay.exchange(user, "/tally", "Count 1.")
+    for number, sender in enumerate((user, ADMIN, user), 1):
+        relay.telegram.say(sender, "/tally", chat=-700)
+        await relay.hears(-700, f"Count {number}.")
+    await relay.exchange(user, "/tally", "Count 2.")

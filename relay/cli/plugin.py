@@ -14,7 +14,7 @@ from relay.plugins.store import Plugin, Store
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
-from .skills import _print
+from .skills import show
 from .stored import open_stored
 
 plugin = typer.Typer(help="Write, add and remove plugins.")
@@ -80,10 +80,14 @@ def add(
     added, old = Plugin(manifest=manifest, digest=sources.digest(files), trusted=trust), store.all().get(manifest.name)
     if old:
         added.scope, added.settings = old.scope, old.settings
-    added.scope = scope or added.scope
-    _print(f"{added.name}, with the hash {added.digest}")
+    added.scope, added.generation = scope or added.scope, store.generation(added.name)
+    show(f"{added.name}, with the hash {added.digest}")
+    if old:
+        print(
+            "It replaces the plugin of that name, and gets its data and secrets. If it should not, remove that first."
+        )
     if asks := [each for each in manifest.asks() if not old or each not in old.manifest.asks()]:
-        _print("\n  - ".join(["This update also asks to:" if old else "It asks to:", *asks]))
+        show("\n  - ".join(["This update also asks to:" if old else "It asks to:", *asks]))
         if not (yes or (sys.stdin.isatty() and typer.confirm("Grant that?"))):
             raise RefusedError("Nothing was added. To grant that, answer y, or give --yes.")
     store.add(added, files, HOST)
@@ -101,7 +105,7 @@ def list_(catalogue: Catalogue = None) -> None:
         shown = [f"{name}: {each.description}\n{each.source}" for name, each in sources.catalogue(catalogue).items()]
     else:
         shown = [f"{render(each.summary()).text}\nHash: {each.digest}" for each in _store().all().values()]
-    _print("\n\n".join(shown) or "There are no plugins yet. See `relayctl plugin add --help`.")
+    show("\n\n".join(shown) or "There are no plugins yet. See `relayctl plugin add --help`.")
 
 
 @plugin.command("set")
@@ -119,14 +123,22 @@ def set_(
             store.change(name, HOST, scope=scope)
         if trust is not None:
             store.change(name, HOST, trusted=trust)
-    _print(render(store.get(name).summary()).text)
+    show(render(store.get(name).summary()).text)
 
 
 @plugin.command()
-def remove(name: str) -> None:
-    """Remove a plugin's code and settings."""
-    _store().remove(name, HOST)
-    print(f"Removed {name}. Its data and its secrets in the vault are kept, for the next plugin of that name.")
+def remove(
+    name: str,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="The next plugin of this name gets its data and secrets.")
+    ] = False,
+) -> None:
+    """Remove a plugin."""
+    removed = (store := _store()).get(name)
+    store.remove(name, HOST, keep)
+    print(f"Removed {name}. {'The next' if keep else 'No later'} plugin of that name gets its data and secrets.")
+    for host in () if keep else sorted(set(removed.manifest.secrets.values())):
+        print(f"To delete its secret: relayctl vault remove {host} --owner {removed.annex}")
 
 
 def _store() -> Store:

@@ -1,11 +1,7 @@
 """`relayctl skills`. The running relay sees a change at its next turn."""
 
-import os
 import re
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -37,10 +33,10 @@ def list_() -> None:
     """List every skill, and how it stands."""
     library = _library()
     if not (described := library.describe(library.store.all())):
-        _print("There are no skills yet. See `relayctl skills import --help`.")
+        show("There are no skills yet. See `relayctl skills import --help`.")
     for each, standing, fault in described:
         about = each.description[:100] + "…" * (len(each.description) > 100)
-        _print(f"{each.name} ({standing}): {f'NOT IN USE. {fault}' if fault else about}")
+        show(f"{each.name} ({standing}): {f'NOT IN USE. {fault}' if fault else about}")
 
 
 @skills.command()
@@ -56,10 +52,7 @@ def create(name: str, description: str, scope: Scope = EVERYONE) -> None:
 def import_(source: str, scope: Scope = EVERYONE) -> None:
     """Draft a skill from a folder, a zip, a tar, a SKILL.md, standard input (-), or a git URL[#FOLDER]."""
     try:
-        if source == "-":
-            files = packing.unpack(sys.stdin.buffer.read(5 * packing.LARGEST + 1))
-        else:
-            files = _cloned(source) if "://" in source else packing.gather(Path(source))
+        files = packing.obtain(source)
     except (OSError, ValueError) as error:
         raise RefusedError(visible(f"Cannot import that. {error}")) from error
     _draft(scope, files)
@@ -71,7 +64,7 @@ def scan(reference: Reference, scope: Scope = EVERYONE) -> None:
     library = _library()
     theirs = {each.name: each for each in owned(library.folder)}
     skill = theirs.get(reference) or _find(library, scope, reference)
-    _print(review.contents(bundle := library.open(skill)) + "\n")
+    show(review.contents(bundle := library.open(skill)) + "\n")
     _report(skill, bundle)
 
 
@@ -83,7 +76,7 @@ def promote(reference: Reference, scope: Scope = EVERYONE) -> None:
         raise RefusedError("Nothing was promoted: that takes the hash of what you have read.")
     library = _library()
     library.store.promote(skill := _find(library, scope, reference), scope, HOST)
-    _print(f"{skill.name} is now in use for {scope}.")
+    show(f"{skill.name} is now in use for {scope}.")
 
 
 @skills.command()
@@ -91,7 +84,7 @@ def remove(reference: Reference, scope: Scope = EVERYONE) -> None:
     """Remove a stored skill. If it has a draft, that goes first."""
     library = _library()
     library.store.remove(skill := _find(library, scope, reference), HOST)
-    _print(f"Removed {'the draft of ' * (skill.state == DRAFT)}{skill.name}.")
+    show(f"Removed {'the draft of ' * (skill.state == DRAFT)}{skill.name}.")
 
 
 def _library() -> Library:
@@ -103,33 +96,23 @@ def _find(library: Library, scope: str, reference: str) -> Kept:
     return pick([each for each in library.store.in_view(scope) if each.scope == scope], reference)
 
 
-def _cloned(source: str) -> packing.Files:
-    url, _, folder = source.partition("#")
-    with tempfile.TemporaryDirectory() as clone:
-        if subprocess.run(["git", "clone", "--quiet", "--depth", "1", "--", url, clone]).returncode:
-            raise ValueError("git could not clone it. Give the repository's URL, then # and the skill's folder.")
-        if not (path := Path(os.path.realpath(Path(clone, folder.strip("/"))))).is_relative_to(Path(clone).resolve()):
-            raise ValueError(f"{folder} leads out of the repository. Name a folder in it.")
-        return packing.gather(path)
-
-
 def _draft(scope: str, files: packing.Files) -> None:
     if not re.fullmatch(rf"{EVERYONE}|(user|social|group)-\d+", scope):
         raise RefusedError("A workspace is called user-ID, social-ID or group-ID.")
     _report(skill := _library().draft(scope, bundle := Bundle.of(files), HOST), bundle)
     if skill.state != DRAFT:
-        _print(f"Nothing has changed: it is {skill.state} with these very files.")
+        show(f"Nothing has changed: it is {skill.state} with these very files.")
 
 
 def _report(skill: Skill, bundle: Bundle) -> None:
-    _print(render(review.report(bundle, findings_in(bundle))).text)
+    show(render(review.report(bundle, findings_in(bundle))).text)
     if isinstance(skill, Kept) and skill.state == DRAFT:
         where = f" --workspace {skill.scope}" * (skill.scope != EVERYONE)
-        _print(f"\nIt is a draft. To read it: relayctl skills scan {skill.name}{where}")
-        _print(f"To use it: relayctl skills promote {skill.hash}{where}")
+        show(f"\nIt is a draft. To read it: relayctl skills scan {skill.name}{where}")
+        show(f"To use it: relayctl skills promote {skill.hash}{where}")
 
 
-def _print(text: str) -> None:
-    """A skill must not be able to send the terminal a control sequence. It is UTF-8, whatever the locale."""
+def show(text: str) -> None:
+    """A skill or a plugin must not send the terminal a control sequence. It is UTF-8, whatever the locale."""
     sys.stdout.buffer.write(f"{visible(Redactor().redact(text))}\n".encode())
     sys.stdout.buffer.flush()

@@ -17,6 +17,7 @@ from sidecar.errors import PlainError, RefusedError
 
 from .manifest import checked
 from .running import Running
+from .store import Plugin
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ class InChat:
             return Command(f"/{name}", summary, run, "skills", in_groups=True, apart=True)
 
         theirs = [
-            command(name, inline(summary), partial(self._run, plugin.name, "command", name))
+            command(name, inline(summary), partial(self._run, plugin, "command", name))
             for plugin, declared in self._running.of(person)
             for name, summary in declared.commands.items()
         ]
@@ -92,11 +93,12 @@ class InChat:
 
     async def _tapped(self, request: Request) -> Menu | str:
         plugin, handler, value, *_ = *request.text.split(maxsplit=2), "", "", ""
-        if not handler.isidentifier() or plugin not in [each.name for each, _ in self._running.of(request.person)]:
+        mine = {each.name: each for each, _ in self._running.of(request.person)}
+        if not handler.isidentifier() or plugin not in mine:
             raise RefusedError("That button's plugin is off, or not for you. See /plugin.")
-        return await self._run(plugin, "button", handler, request, value)
+        return await self._run(mine[plugin], "button", handler, request, value)
 
-    async def _run(self, plugin: str, kind: str, name: str, request: Request, value: str = "") -> Menu | str:
+    async def _run(self, plugin: Plugin, kind: str, name: str, request: Request, value: str = "") -> Menu | str:
         turn = self._running.turn(request.person, request.sender, request.chat, request.number)
         try:
             with self._core.sandboxes.lent_to(turn):  # for the actions that it uses
@@ -104,7 +106,7 @@ class InChat:
                     plugin, turn, kind, name, [value if kind == "button" else request.text]
                 )
             reply = checked(Reply, answer if isinstance(answer, dict) else {"text": str(answer or "")}, "Its reply")
-            rows = [[await self._button(plugin, each) for each in row] for row in reply.buttons]
+            rows = [[await self._button(plugin.name, each) for each in row] for row in reply.buttons]
         except PlainError as error:  # it may hold the plugin's words
             return Menu(str(error), [], own=False)
         return Menu(reply.text, rows, own=False) if reply.text.strip() else ""
@@ -128,14 +130,14 @@ class InChat:
 
     async def _articles(self, person: Person, message: Message) -> list[tuple[str, str]]:
         """The first word names the plugin, unless there is only one."""
-        names = [plugin.name for plugin, declared in self._running.of(person) if declared.inline]
+        mine = {plugin.name: plugin for plugin, declared in self._running.of(person) if declared.inline}
         name, _, query = message.text.partition(" ")
-        if name not in names:
-            if len(names) != 1:
+        if name not in mine:
+            if len(mine) != 1:
                 return []
-            name, query = names[0], message.text
+            name, query = min(mine), message.text
         turn, clean = self._running.turn(person, message.sender, message.chat), self._core.censor.text
         with self._core.sandboxes.lent_to(turn):
-            answer = await self._running.call(name, turn, "inline", "inline", [query])
+            answer = await self._running.call(mine[name], turn, "inline", "inline", [query])
         articles = checked(list[Article], answer or [], f"The answer of the plugin {name}")[:MOST_ARTICLES]
         return [(await clean(each.title), await clean(each.text)) for each in articles]

@@ -86,6 +86,6 @@ class TurnHooks:
 
     async def _run(self, plugin: Plugin, hook: str, *arguments: Any) -> str:
         with contextlib.suppress(PlainError):  # `call` has reported it
-            answer = await self.running.call(plugin.name, self.turn, "hook", hook, arguments)
+            answer = await self.running.call(plugin, self.turn, "hook", hook, arguments)
             return answer if isinstance(answer, str) and answer.strip() else ""
         return ""

@@ -7,10 +7,9 @@ Never: runs an action for it outside one of its handlers, or one that the owner 
 import asyncio
 import contextlib
 import json
-import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Coroutine
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json
@@ -19,7 +18,7 @@ from relay.actions.calls import Calls
 from relay.actions.table import Outcome
 from relay.agent.turns import notice_of
 from relay.core import Core
-from relay.identity import Turn
+from relay.identity import Person, Turn
 from relay.outbox.quoting import inline
 from relay.policy.marks import conversation_of
 from relay.sandbox.program import Program
@@ -42,8 +41,8 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, core: Core, calls: Calls) -> None:
-        self._core, self._calls = core, calls
+    def __init__(self, core: Core, calls: Calls, is_current: Callable[[Plugin, Person], bool]) -> None:
+        self._core, self._calls, self._is_current = core, calls, is_current
         self._hosts: defaultdict[tuple[str, str], Host] = defaultdict(Host)  # by plugin and workspace
 
     async def declaration(self, plugin: Plugin, turn: Turn) -> Any:
@@ -54,7 +53,8 @@ class Hosts:
         """Raises `RefusedError` if the handler raised, and `UnreachableError` if the plugin crashed or hung."""
         context = {"user": turn.person.id, "chat": turn.chat.id, "conversation": turn.conversation}
         request = {"kind": kind, "name": name, "arguments": arguments, "context": context | {"settings": plugin.values}}
-        approved = kind == "tool" and name not in plugin.manifest.read_only  # it has passed the policy as an act
+        # It has passed the policy as an act, and with secrets in the manifest that card was the admin's.
+        approved = kind == "tool" and name not in plugin.manifest.read_only and plugin.manifest.secrets
         async with self._visit(plugin, turn) as (_, program, annex):
             with self._core.way_out.approved(annex) if approved else contextlib.nullcontext():
                 answer = await _in_time(self._converse(plugin, turn, program, request), program, turn, seconds)
@@ -77,22 +77,23 @@ class Hosts:
 
     @contextlib.asynccontextmanager
     async def _visit(self, plugin: Plugin, turn: Turn) -> AsyncIterator[tuple[Host, Program, Turn]]:
-        # A visit carries the sandbox's marks into its turn's conversation. Most hooks give the model nothing, and
-        # must not mark every conversation for ever, so the visit gets a shadow of it and `mark` does the rest.
-        annex = replace(turn.in_annex(plugin.annex), conversation=-turn.conversation)
-        sandboxes, marks, workspace = self._core.sandboxes, self._core.marks, annex.person.workspace
-        async with (host := self._hosts[plugin.name, workspace]).lock:
-            marks.carry(conversation_of(turn), workspace)
+        """Most hooks give the model nothing, and must not mark every conversation. So `mark` brings marks back."""
+        annex, sandboxes = turn.in_annex(plugin.annex), self._core.sandboxes
+        async with (host := self._hosts[plugin.name, annex.person.workspace]).lock:
+            if not self._is_current(plugin, turn.person):  # it may have waited long, here or for a card
+                raise RefusedError(f"The plugin {plugin.name} has just been changed or switched off. See /plugin.")
             if not plugin.trusted:  # so that it needs a card to send what it has read anywhere
-                marks.add(workspace, plugin.mark)
-            with sandboxes.lent_to(annex):
-                async with sandboxes.visit(annex) as sandbox:
-                    if not (
-                        (program := host.program) and program.alive and host.started_for == (sandbox, plugin.digest)
-                    ):
-                        program = await self._start(plugin, annex, host)
-                        host.started_for = sandbox, plugin.digest
-                    yield host, program, annex
+                self._core.marks.add(annex.person.workspace, plugin.mark)
+            try:
+                with sandboxes.lent_to(annex):
+                    async with sandboxes.visit(annex, marks_back=False) as sandbox:
+                        program = host.program
+                        if not (program and program.alive and host.started_for == (sandbox, plugin.digest)):
+                            program = await self._start(plugin, annex, host)
+                            host.started_for = sandbox, plugin.digest
+                        yield host, program, annex
+            finally:
+                turn.denials = max(turn.denials, annex.denials)  # or each handler could send three more cards
 
     async def _start(self, plugin: Plugin, annex: Turn, host: Host) -> Program:
         if host.program:
@@ -150,9 +151,8 @@ async def _in_time(
     task, left = asyncio.create_task(work), seconds
     try:
         while left > 0 and not task.done():
-            since = time.monotonic()
             await asyncio.wait([task], timeout=TICK)
-            left -= 0 if turn.asking.locked() else time.monotonic() - since
+            left -= 0 if turn.asking.locked() else TICK
         if not task.done():
             raise UnreachableError(f"{program.name} was stopped for taking over {seconds} s.")
         return task.result()

@@ -28,7 +28,7 @@ HOOK_SECONDS, MOST_FAILURES, LARGEST_DECLARATION = 3, 3, 50_000
 class Running:
     def __init__(self, turns: Turns, our_commands: set[str]) -> None:
         self.core = core = turns.core
-        self.store, self.hosts = Store(core.database, core.audit), Hosts(core, turns.loop.calls)
+        self.store, self.hosts = Store(core.database, core.audit), Hosts(core, turns.loop.calls, self._is_current)
         self.last_failure: dict[str, str] = {}
         self._turns, self._our_commands = turns, our_commands
         self._plugins: dict[str, Plugin] = {}
@@ -39,7 +39,7 @@ class Running:
     def load(self) -> None:
         before, self._plugins = self._plugins, {name: each for name, each in self.store.all().items() if not each.off}
         for name, old in before.items():
-            if name not in self._plugins or self._plugins[name].digest != old.digest:
+            if name not in self._plugins or self._plugins[name].version != old.version:
                 self.hosts.stop(name)
                 self.last_failure.pop(name, None)
                 self._failures = Counter({key: count for key, count in self._failures.items() if key[0] != name})
@@ -60,10 +60,8 @@ class Running:
         conversation, switches = self._turns.conversations.current(chat, person), self.core.switches.of(chat.id)
         return Turn(0, chat, person, conversation, sender, switches, number, zone=self.core.zones.of(person.id))
 
-    async def call(self, name: str, turn: Turn, kind: str, handler: str, arguments: Any) -> Any:
+    async def call(self, plugin: Plugin, turn: Turn, kind: str, handler: str, arguments: Any) -> Any:
         """An exception in a tool or a command may be its user's doing, so that alone does not count as a failure."""
-        if not (plugin := self._plugins.get(name)) or not plugin.is_for(turn.person):
-            raise RefusedError(f"The plugin {name} is off, or not for you. See /plugin.")
         seconds = HOOK_SECONDS if kind == "hook" else plugin.manifest.seconds
         try:
             answer = await self.hosts.call(plugin, turn, kind, handler, arguments, seconds)
@@ -71,11 +69,15 @@ class Running:
             if kind == "hook" or isinstance(error, UnreachableError):
                 self._failed(plugin, kind, handler, error)
             raise
-        del self._failures[name, kind, handler]
+        del self._failures[plugin.name, kind, handler]
         return answer
 
+    def _is_current(self, plugin: Plugin, person: Person) -> bool:
+        now = self._plugins.get(plugin.name)
+        return bool(now and (now.version, now.trusted) == (plugin.version, plugin.trusted) and now.is_for(person))
+
     def _failed(self, plugin: Plugin, kind: str, handler: str, error: PlainError) -> None:
-        if not (now := self._plugins.get(name := plugin.name)) or now.digest != plugin.digest:
+        if not (now := self._plugins.get(name := plugin.name)) or now.version != plugin.version:
             return
         self.last_failure[name] = failure = f"Its {kind} `{handler}`: {error}"
         log.warning("A plugin failed. %s", failure)
@@ -91,9 +93,8 @@ class Running:
         self._settle(plugin, notice, off=why)
 
     def _settle(self, plugin: Plugin, notice: str, **changes: Any) -> None:
-        """The host may have replaced or removed this version since we last looked."""
         with self.core.database.transaction():
-            if (stored := self.store.all().get(plugin.name)) and stored.digest == plugin.digest:
+            if self.store.still_has(plugin):
                 self.store.change(plugin.name, HOST, **changes)
                 if admin := self.core.roster.admin():
                     self.core.outbox.send(Chat(admin), notice)
@@ -142,13 +143,13 @@ class Running:
 
     async def _use(self, plugin: Plugin, name: str, turn: Turn, given: Foreign) -> Outcome:
         try:
-            answer = await self.call(plugin.name, turn, "tool", name, given.model_dump())
+            answer = await self.call(plugin, turn, "tool", name, given.model_dump())
         finally:
-            self.hosts.mark(self._plugins.get(plugin.name, plugin), turn)  # an error holds its words too
+            self.hosts.mark(plugin, turn)  # an error holds its words too
         if answer is None or answer == "":
             return Outcome("Done.")
         return Outcome(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
 
     def _parcels(self, person: Person) -> dict[str, Parcel]:
         plugin = next((each for each in self._plugins.values() if each.annex == person.annex), None)
-        return {"plugin": Parcel(plugin.digest, partial(self.store.files, plugin.name))} if plugin else {}
+        return {"plugin": Parcel(plugin.digest, partial(self.store.files, plugin))} if plugin else {}

@@ -9,12 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from agent_runner.packing import Files
 from relay.identity import Person
 from relay.outbox.quoting import inline
+from relay.policy.grants import Grants
 from relay.state.audit import Audit
 from relay.state.database import Database
 from sidecar.errors import RefusedError
 
 from . import tables
-from .manifest import Hook, Manifest, Setting, Word, checked
+from .manifest import TOOL_PREFIX, Hook, Manifest, Setting, Word, checked
 
 
 class Schema(BaseModel):
@@ -41,6 +42,7 @@ class Declared(BaseModel):
 class Plugin(BaseModel):
     manifest: Manifest
     digest: str
+    generation: int = 0  # how many plugins of this name were removed before it
     scope: str = "admin"
     trusted: bool = False
     settings: dict[str, Setting] = {}  # those that the owner changed
@@ -53,7 +55,12 @@ class Plugin(BaseModel):
 
     @property
     def annex(self) -> str:
-        return f"plugin-{self.name}"
+        """Its data, its secrets and its grants at the gate all go by this. No plugin's name starts with a digit."""
+        return f"plugin-{self.generation + 1}-{self.name}" if self.generation else f"plugin-{self.name}"
+
+    @property
+    def version(self) -> tuple[str, int]:
+        return self.digest, self.generation
 
     @property
     def mark(self) -> str:
@@ -96,9 +103,18 @@ class Store:
             raise RefusedError("There is no such plugin. `relayctl plugin list` and /plugin show them.")
         return plugin
 
-    def files(self, name: str) -> Files:
-        rows = self.database.run(tables.files.select().filter_by(plugin=name))
+    def still_has(self, plugin: Plugin) -> bool:
+        """The host may have replaced or removed this version since the relay last looked."""
+        return bool((stored := self.all().get(plugin.name)) and stored.version == plugin.version)
+
+    def files(self, plugin: Plugin) -> Files:
+        rows = self.database.run(tables.files.select().filter_by(plugin=plugin.name)).all()
+        if not self.still_has(plugin):  # new code must not run with the old code's trust
+            raise RefusedError("It has just been replaced.")
         return {row.path: (row.content, row.executable) for row in rows}
+
+    def generation(self, name: str) -> int:
+        return self.database.fact(f"plugins removed as {name}") or 0
 
     def add(self, plugin: Plugin, files: Files, by: int) -> None:
         with self.database.transaction():
@@ -116,8 +132,14 @@ class Store:
             raise RefusedError(f"{name} has no such setting. It has: {', '.join(defaults) or 'none'}.")
         self.change(name, by, settings=plugin.settings | {key: checked(type(defaults[key]), written, key)})
 
-    def remove(self, name: str, by: int) -> None:
+    def remove(self, name: str, by: int, keep: bool) -> None:
+        """With `keep`, the next plugin of this name gets its data, its secrets and its grants."""
         with self.database.transaction():
+            if not keep:
+                self.database.set_fact(f"plugins removed as {name}", self.generation(name) + 1)
+                for grant in (grants := Grants(self.database)).of(None):
+                    if grant.action.startswith(f"{TOOL_PREFIX}{name}_"):
+                        grants.revoke(grant)
             self.database.run(tables.plugins.delete().filter_by(name=self.get(name).name))
             self.database.run(tables.files.delete().filter_by(plugin=name))
             self._announce("plugin removed", by, plugin=name)

@@ -118,12 +118,17 @@ class Sandboxes:
 
     async def start(self, turn: Turn, name: str, command: list[str], variables: dict[str, str]) -> Program:
         """It lives until it is closed or its sandbox stops. Talk to it only during a `visit`."""
-        async with self.visit(turn) as sandbox:
+        async with self.visit(turn, marks_back=False) as sandbox:
             return await sandbox.attach(name, command, variables, self._terms(turn))
 
     @contextlib.asynccontextmanager
-    async def visit(self, turn: Turn, tier: Tier | None = None, long: bool = False) -> AsyncIterator[Sandbox]:
-        """Opens the gate to this turn until it leaves `lent_to`. Marks go in now, and come back at the end."""
+    async def visit(
+        self, turn: Turn, tier: Tier | None = None, long: bool = False, marks_back: bool = True
+    ) -> AsyncIterator[Sandbox]:
+        """Opens the gate to this turn until it leaves `lent_to`. Marks go in now, and come back at the end.
+
+        Without `marks_back`, the caller must carry them for whatever it gives the model.
+        """
         workspace, tier = turn.person.workspace, Tier.READ_ONLY if turn.only_looks else tier or turn.person.tier
         for prepare in self.preparations:
             await prepare(turn)
@@ -137,7 +142,8 @@ class Sandboxes:
             yield running.sandbox
         finally:
             running.calls, running.long_calls = running.calls - 1, running.long_calls - long
-            self._marks.carry(workspace, conversation_of(turn))
+            if marks_back:
+                self._marks.carry(workspace, conversation_of(turn))
 
     async def store(self, turn: Turn, path: str, encoded: str, preview: int) -> str:
         """Returns the start of the file's text. A read-only workspace is opened for this one call."""

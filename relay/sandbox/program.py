@@ -1,5 +1,6 @@
 """A program in a sandbox that speaks one JSON object a line. Nothing that it says is trusted."""
 
+import asyncio
 import contextlib
 import json
 from typing import Any
@@ -30,6 +31,7 @@ class Program:
     async def read(self) -> dict[str, Any]:
         """Skips lines that are no JSON object. Once it is gone, raises `UnreachableError` with its last words."""
         while True:
+            await asyncio.sleep(0)  # a flood's lines are here already, so nothing else would let other tasks run
             line = await self._line()
             with contextlib.suppress(ValueError, RecursionError):
                 match json.loads(line.decode(errors="replace")):

@@ -48,17 +48,22 @@ class Bundle:
 
     @classmethod
     def of(cls, files: Files, folder: str = "") -> "Bundle":
-        if len(files) > MOST_FILES or sum(len(content) for content, _ in files.values()) > LARGEST:
-            raise RefusedError(TOO_LARGE)
-        for path in files:
-            if not _is_plain(path) or any(str(parent) in files for parent in PurePosixPath(path).parents):
-                raise RefusedError(f"A skill cannot hold a file called {inline(path)}. Rename it.")
+        check_files(files)
         if MAIN not in files:
             raise RefusedError(f"There is no {MAIN} in it.")
         # A zip made on Windows has no modes.
         files = {path: (content, runs or content[:2] == b"#!") for path, (content, runs) in sorted(files.items())}
         manifest = [(path, hashlib.sha256(content).hexdigest(), runs) for path, (content, runs) in files.items()]
         return cls(Head.parse(files[MAIN][0], folder), files, hashlib.sha256(json.dumps(manifest).encode()).hexdigest())
+
+
+def check_files(files: Files) -> None:
+    """A skill's or a plugin's: they must fit on a shelf, under names that read as what they are."""
+    if len(files) > MOST_FILES or sum(len(content) for content, _ in files.values()) > LARGEST:
+        raise RefusedError(TOO_LARGE)
+    for path in files:
+        if not _is_plain(path) or any(str(parent) in files for parent in PurePosixPath(path).parents):
+            raise RefusedError(f"It cannot hold a file called {inline(path)}. Rename it.")
 
 
 def _text(content: bytes) -> str:
