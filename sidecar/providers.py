@@ -42,6 +42,6 @@ def find(name: str) -> Provider:
     """A name outside the table is the owner's own entry in the vault, whose upstream is the base URL."""
     if other := NEED_A_LOGIN.get(name):
         raise RefusedError(
-            f"{name} needs its CLI's login, which relayctl cannot use. Use the provider {other}, with an API key."
+            f"A {name} subscription serves only its own runtime: `relayctl runtimes login`. As a model, use {other}."
         )
     return PROVIDERS.get(name) or Provider("chat", name)

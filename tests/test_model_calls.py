@@ -215,7 +215,7 @@ def test_every_priced_provider_has_a_list_and_an_unknown_model_is_not_free():
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("MODEL", "codex/gpt-5.5", "RELAY_MODEL: codex needs its CLI's login"),
+        ("MODEL", "codex/gpt-5.5", "RELAY_MODEL: A codex subscription serves only"),
         ("FALLBACK_MODELS", "groq/a,https://example.org/v1", "PROVIDER/MODEL"),
         ("MODELS", '{"a": {"model": "groq/a", "format": "soap"}}', "RELAY_MODELS: Input should be 'messages'"),
         ("MODELS", "fast=groq/a", "RELAY_MODELS: .*JSON"),

@@ -98,7 +98,7 @@ async def test_the_menu_shows_prices_and_switches_by_button(relay):
 async def test_only_the_admin_goes_beyond_the_menu(relay):
     await relay.exchange(relay.new_user(), "/model openai/o1-pro", "not on offer")
     await relay.exchange(ADMIN, "/model cerebras", "cerebras/gpt-oss-120b: $")
-    await relay.exchange(ADMIN, "/model codex/gpt-5.5", "needs its CLI's login")
+    await relay.exchange(ADMIN, "/model codex/gpt-5.5", "serves only its own runtime")
     await relay.exchange(ADMIN, "/model http://127.0.0.1:1/x", "PROVIDER/MODEL")
     await on(relay, "mine/some/other", ADMIN)
     assert (await relay.converse(ADMIN)).requests[0]["model"] == "some/other"

@@ -37,7 +37,7 @@ def key_for(keeper: Keeper, name: str) -> Credential:
 
 
 def _is_own_server(key: Credential) -> bool:
-    return bool(key.upstream) and key.owner != LOGIN and not presets.matching(key.host)
+    return bool(key.upstream) and key.owner == ADMIN and not presets.matching(key.host)
 
 
 class ModelCalls:

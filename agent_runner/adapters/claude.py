@@ -4,6 +4,7 @@ import asyncio
 import os
 import uuid
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
 from . import acp
@@ -11,6 +12,7 @@ from .acp import Json
 
 # Its web tools run at the provider, which the gate refuses, and its timers would fire while the gate is shut.
 TOOLS = ["Agent", "Bash", "Edit", "NotebookEdit", "Read", "Write"]
+JOURNAL_SECONDS, LONGEST_TAIL = 3, 2 << 20
 
 
 class Claude:
@@ -34,6 +36,7 @@ class Claude:
             include_partial_messages=True,
             max_buffer_size=32 << 20,
             env=_variables(),
+            hooks={event: [self._sdk.HookMatcher(hooks=[_journal])] for event in ("PreToolUse", "PostToolBatch")},
         )
         self._client = self._sdk.ClaudeSDKClient(options)
         await self._client.connect()
@@ -59,6 +62,26 @@ class Claude:
                 acp.tool_started(block.id, f"{block.name} {next(iter(block.input.values()), '')}")
             elif isinstance(block, self._sdk.ToolResultBlock):
                 acp.tool_ended(block.tool_use_id, bool(block.is_error))
+
+
+async def _journal(event: Json, call: str | None, _: object) -> Json:
+    """It writes its transcript late. Waiting puts a call on the disk before it runs, and a result before it is used."""
+    results = [f'"tool_use_id":"{each["tool_use_id"]}"' for each in event.get("tool_calls", ())]
+    awaited, path = results or [f'"id":"{call}"'], Path(event["transcript_path"])
+    for _ in range(0 if event.get("agent_id") else 100 * JOURNAL_SECONDS):  # a subagent is never resumed
+        if path.exists() and _is_synced(path, awaited):
+            break
+        await asyncio.sleep(0.01)
+    return {}
+
+
+def _is_synced(path: Path, texts: list[str]) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - LONGEST_TAIL))
+        tail = file.read()
+        if written := all(each.encode() in tail for each in texts):
+            os.fsync(file.fileno())
+    return written
 
 
 def _variables() -> dict[str, str]:
