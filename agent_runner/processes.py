@@ -23,6 +23,9 @@ def bash(command: str) -> NoReturn:
 def execute(command: list[str], variables: dict[str, str], program: str = "") -> NoReturn:
     for number in RESET_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
+    if any("npx" in word for word in command):
+        with contextlib.suppress(OSError):  # it fails without this folder, which a new workspace lacks
+            Path(ENVIRONMENT["npm_config_prefix"], "lib").mkdir(parents=True, exist_ok=True)
     os.execvpe(program or command[0], command, ENVIRONMENT | variables | {TAG: str(os.getpid())})
 
 

@@ -2,6 +2,9 @@ import asyncio
 import base64
 
 import pytest
+from yarl import URL
+
+from vault.credential import Credential, Kind
 
 from .rig.model import Step
 from .rig.world import ADMIN, eventually
@@ -101,3 +104,9 @@ async def test_a_wrong_model_key_gets_one_line_and_a_key_in_the_vault_wins(world
     await world.cli("vault", "add", "api.anthropic.com", stdin="the-right-key")
     await world.converse(ADMIN)
     assert "FAIL" not in await world.cli("doctor")
+
+
+def test_a_placeholder_is_filled_only_in_a_parameter_that_names_a_key():
+    bound = Credential(host="api.example.org", kind=Kind.PLACEHOLDER, secret="", placeholders={"HOLDER": "real/secret"})
+    sent = bound.address(URL("https://api.example.org/?text=HOLDER&api_key=HOLDER&key=x;text=HOLDER", encoded=True))
+    assert sent.raw_query_string == "text=HOLDER&api_key=real%2Fsecret&key=x;text=HOLDER"

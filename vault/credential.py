@@ -16,6 +16,10 @@ from sidecar.hosts import host_of, parse_url
 from sidecar.scope import Scope
 
 MODEL_HOST = "api.anthropic.com"
+# A placeholder is filled only in such a parameter. In one like `text`, the service would publish the secret.
+NAMES_A_KEY = re.compile(
+    r"[\w.-]{0,40}(?:key|token|secret|auth|sig|pass|app_?id|cred)[\w.-]{0,40}=[^;]*$", re.IGNORECASE
+)
 SHORTEST_SECRET = 6  # a shorter one would be masked all over ordinary replies
 
 
@@ -94,7 +98,8 @@ class Credential(Scope):
 
     def address(self, url: URL) -> URL:
         """Where a request for `url` goes: by HTTPS, unless the owner named a plain upstream."""
-        query = self._swapped(url.raw_query_string, partial(quote, safe=""))
+        pairs, spell = url.raw_query_string.split("&"), partial(quote, safe="")
+        query = "&".join(self._swapped(pair, spell) if NAMES_A_KEY.match(pair) else pair for pair in pairs)
         if self.kind == Kind.QUERY:
             kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.split("=")[0]) != self.label]
             query = "&".join([*kept, f"{quote(self.label, safe='')}={quote(self.secret, safe='')}"])

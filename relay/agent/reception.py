@@ -70,12 +70,15 @@ class Reception:
             self._turn_back(turn, message, verdict)
             return False
         blocks = opening.blocks + await self.attachments.blocks(turn, message)
-        if (hooks := self.hooks(turn)) and (text := await hooks.message(message.text)) != message.text:
-            blocks[:1] = prompt.opening(replace(message, text=text), turn.zone)
+        uncleared = verdict.marks if verdict else UNCLEARED in self.core.marks.sources(conversation_of(turn))
+        if hooks := self.hooks(turn):
+            self._mark(turn, message, uncleared)  # before a plugin's sandbox takes the words in
+            if (text := await hooks.message(message.text)) != message.text:
+                blocks[:1] = prompt.opening(replace(message, text=text), turn.zone)
         with self.core.database.transaction():
             if verdict:
                 self._record(turn, message, verdict)
-            marks = self._mark(turn, message, bool(verdict.marks if verdict else state == State.APPROVED))
+            marks = self._mark(turn, message, uncleared)
             self.memory.heard(turn, message.text, message.name, marks)
             self.news.told(opening.news)
             transcript.add("user", blocks)
@@ -116,6 +119,7 @@ class Reception:
     def _mark(self, turn: Turn, message: Message, uncleared: bool) -> list[str]:
         """Returns the marks of the message's text alone, whatever came with it."""
         sources = {
+            UNCLEARED: uncleared,
             FORWARDED: message.foreign,
             "an attachment": message.attachments,
             "a quoted message": message.quote and message.quote_is_foreign,

@@ -23,7 +23,6 @@ WITH_UV = ["bash", "-c", 'command -v uv >/dev/null || python3 -m pip install -q 
 # What is installed stays in the workspace, so only the first start is slow. uv's cache is there already.
 INSTALLING = {
     "npm_config_cache": f"{WORKSPACE}/.cache/npm",
-    "npm_config_prefix": "/usr",  # npx fails if its prefix has no lib folder, as in a new workspace
     "npm_config_yes": "true",
     "npm_config_prefer_offline": "true",
     "UV_PYTHON_DOWNLOADS": "never",
