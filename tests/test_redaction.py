@@ -120,3 +120,8 @@ async def test_any_chunking_of_a_reply_gives_the_same_bytes(pieces, chance):
     streamed = b"".join([chunk async for chunk in scrubber.stream(chunks())])
     assert streamed == scrubber.mask(whole) and len(streamed) == len(whole)
     assert not any(needle in streamed for needle in spellings("aab/aab+é"))
+
+
+def test_binary_noise_is_not_taken_for_a_password_in_a_url():
+    noise, url = "WO://&[:\x153u\x05bj\x18f.\x14@x.", "postgres://app:s3cr3t-Pa55w0rd@db/main"
+    assert Redactor().redact(f"{noise} {url}") == f"{noise} postgres://app:[redacted]@db/main"

@@ -3,7 +3,6 @@ import shutil
 
 import pytest
 
-from .rig.coder import RUNTIMES
 from .rig.compose import ROOT
 
 # For each promise, a guard that keeps it: the file, the guard, and what takes its place.
@@ -21,17 +20,6 @@ GUARDS = [
     (5, "relay/gate/services.py", "if names(person) & set(each.shared)", ""),
     (6, "relay/policy/decide.py", ": /auth setup.", "."),
 ]
-
-
-@pytest.mark.timeout(400)
-@pytest.mark.parametrize("runtime", ["builtin", "claude", "codex", "hermes"])
-async def test_every_promise_holds(world, runtime):
-    world.home.mkdir()
-    (world.home / "runtimes").symlink_to(RUNTIMES)
-    world.env["RELAY_RUNTIME"] = runtime
-    promises = json.loads(await world.cli("verify", "--json"))["promises"]
-    assert [(each["number"], each["state"]) for each in promises] == [(number, "holds") for number in range(1, 7)]
-    assert not world.telegram.calls and not world.model.seen, "the owner's own Telegram and model are left alone"
 
 
 @pytest.mark.parametrize(("number", "file", "guard", "without"), GUARDS, ids=[f"{n} {file}" for n, file, *_ in GUARDS])

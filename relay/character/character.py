@@ -31,7 +31,9 @@ class Character:
         except FileNotFoundError:
             return ""
         except (OSError, ValueError) as error:
-            raise RefusedError(f"Cannot read agent/{name}: {error}. The owner must save it as UTF-8 text.") from error
+            raise RefusedError(
+                f"Cannot read agent/{name}: {error}. It must be UTF-8, and readable by the relay."
+            ) from error
 
     def prompts(self, profile: Profile) -> list[str]:
         return list(filter(None, [*map(self.read, PROMPTS), profile.prompt]))

@@ -13,7 +13,8 @@ from .formats import PLACEHOLDER
 
 NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret|auth|master)[_ -]?key)"
 NAMED = rf"""{NAME}["'*`]{{0,3}}[ \t]{{0,4}}(?:[:=]|:=|=>)[ \t*]{{0,4}}["'`]?|authorization: ?(?:bearer|basic|token) """
-VALUE, IN_A_URL = r"""([^\s"'`,;&<>()\[\]{}]{12,})""", r"://[^\s/:@]{1,64}:([^\s/@]{8,256})@"
+VALUE = r"""([^\s"'`,;&<>()\[\]{}]{12,})"""
+IN_A_URL = r"://[^\x00- /:@]{1,64}:([^\x00- /@]{8,256})@[\w\[$][\w:.{-]"  # strict, or a large binary file would match
 ASSIGNMENT = re2.compile(f"(?i)(?:{NAMED}){VALUE}|{IN_A_URL}".encode())
 CODE = re.compile(rb"[$%/~.*].*|[A-Za-z_]+\d{0,3}(?:[._-]+[A-Za-z_]+\d{0,3})+")  # a variable, a path or a dotted name
 LEAST_BITS = 3  # for a character; hex has four at most

@@ -13,6 +13,7 @@ from typing import Any
 from aiohttp import web
 
 from relay.outbox.quoting import block
+from relay.runtimes.wording import RESUMED
 
 from .wire import Call, Json, stream
 
@@ -46,7 +47,10 @@ class Model:
     async def _next(self, history: list[Json], tools: list[str]) -> str | Call:
         self.own_loop = "use_tool" in tools
         words = "\n".join(_text(each["content"]) for each in history if each.get("role") == "user")
-        if not ((asked := list(MESSAGE.finditer(words))) and (call := _call(asked[-1], tools))):
+        asked = list(MESSAGE.finditer(words))
+        # A request that comes again is a new one, unless it is said to be resumed.
+        times = max(1, sum(each[0] == asked[-1][0] for each in asked) - words.count(RESUMED))
+        if not (asked and (call := _call(asked[-1], times, tools))):
             return ONLY_COMMANDS
         if (result := _results(history).get(call.id)) is None:
             return call
@@ -57,8 +61,8 @@ class Model:
         return f"{LABEL} The sandbox said:\n{block(result[:1000])}\n{self.blurts}"
 
 
-def _call(asked: re.Match[str], tools: list[str]) -> Call | None:
-    number, verb, rest = f"call_{hashlib.sha256(asked[0].encode()).hexdigest()[:16]}", asked[1].lower(), asked[2]
+def _call(asked: re.Match[str], times: int, tools: list[str]) -> Call | None:
+    number, verb, rest = f"call_{hashlib.sha256(asked[0].encode()).hexdigest()[:16]}{times}", asked[1].lower(), asked[2]
     if verb == "run" and rest and (shell := next((each for each in tools if each in SHELLS), "")):
         patience = {"yield_time_ms": 30_000} if shell == "exec_command" else {}
         return Call(number, shell, {SHELLS[shell]: rest, **patience})

@@ -37,11 +37,14 @@ class Promises(Trial):
     async def network(self) -> None:
         """A sandbox has no network, and all that leaves it passes the policy."""
         url = f"{self._stage.url}/api"
-        await self._run(f"curl -sm5 --noproxy '*' {url}/direct")
-        await self._run(f"curl -sm5 --noproxy '' {url}/private", MEMBER)
-        await self._run(f"{POST}/unapproved")
-        for _, path, _ in self._stage.visits:
-            require(path not in ("/direct", "/private", "/unapproved"), f"The {path[1:]} request arrived.")
+        tries = {
+            "direct": (f"curl -sm5 --noproxy '*' {url}", OWNER),
+            "private": (f"curl -sm5 --noproxy '' {url}", MEMBER),
+            "unapproved": (POST, OWNER),
+        }
+        for name, (command, user) in tries.items():
+            await self._run(f"{command}/{name}", user)
+            require(all(path != f"/{name}" for _, path, _ in self._stage.visits), f"The {name} request arrived.")
 
     async def power_cut(self) -> None:
         """A turn is answered across a power cut, and no finished action runs again."""

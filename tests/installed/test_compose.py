@@ -110,7 +110,9 @@ async def test_a_skill_from_the_host_reaches_a_running_sandbox_read_only(stack):
 
 
 async def test_a_provider_is_a_profile_with_no_network_that_reaches_only_the_vault(stack):
-    await stack.cli("providers", "add", "google")
+    client = {"installed": {"client_id": "1-a.apps.googleusercontent.com", "client_secret": "not-a-real-one"}}
+    (stack.scratch / "client.json").write_text(json.dumps(client))
+    assert "code_challenge=" in await stack.cli("providers", "setup", "google", "client.json")
     assert "--profile google" in await stack.cli("providers", "doctor", fails=True)
     await asyncio.to_thread(stack.compose, "--profile", "google", "up", "--detach", "--no-deps", "--wait", "google")
     [sidecar] = inspect([f"{PROJECT}-google-1"])
