@@ -126,19 +126,24 @@ async def test_bluesky_gets_facets_and_a_failed_look_up_is_no_unknown_outcome(ca
         ("#thé", ["app.bsky.richtext.facet#tag", "thé"]),
     ]
     bluesky.next["GET"] = answer(502)
-    assert "502" in await refusal(call("bluesky", "post", text=text))
+    assert "(HTTP 502). Try again later." in await refusal(call("bluesky", "post", text=text))
+
+
+async def test_half_an_emoji_in_one_post_does_not_spoil_the_feed(call, networks):
+    networks.moltbook.add("Cut \ud83d")
+    assert (await call("moltbook", "timeline", limit=1))["posts"][0]["text"] == "Cut ?"
 
 
 async def test_moltbooks_challenge_is_reported_and_can_be_answered(online, call, networks, monkeypatch):
     monkeypatch.setattr(networks.moltbook, "challenges", True)
-    said = await refusal(call("moltbook", "post", text="m/tea Oolong is best. Here is why."))
-    assert "unpublished" in said and "tW]eNn-Tyy" in said
+    riddle = (await call("moltbook", "post", text="m/tea Oolong is best. Here is why."))["riddle"]
+    assert riddle == {"text": "tW]eNn-Tyy mI^nUs fI[vE", "code": "moltbook_verify_1"}
     sent = {"submolt_name": "tea", "title": "Oolong is best.", "content": "Oolong is best. Here is why."}
     assert networks.moltbook.published[-1].sent == sent
-    given = json.loads(said.split("'")[-2])
+    given = {"code": riddle["code"], "answer": "14"}
     assert "Incorrect" in await refusal(call("moltbook", "verify", **given))
     await online.cli(
-        "providers", "query", "social", "moltbook", "verify", json.dumps(given | {"answer": "15.00"}), "--write"
+        "providers", "query", "social", "moltbook", "verify", json.dumps(given | {"answer": "15"}), "--write"
     )
 
 

@@ -146,6 +146,7 @@ async def review(relay, text):
 
 async def test_no_model_is_asked_about_a_backlog_an_old_post_its_own_or_nothing(relay):
     relay.pond.add("Long ago.", at="2020-01-01T00:00:00Z")
+    relay.pond.add("Longer ago, and in no zone.", at="0001-01-01T00:00:00")
     relay.pond.add("Its own.", author="Heron", feed="timeline")
     await beats(relay.pond)
     assert not any("You are a heron" in each for each in relay.model.seen)
@@ -241,6 +242,8 @@ async def test_the_owners_question_has_a_shell_without_network_and_blocks_no_com
     question = await ask(relay, Step(shell=f"ls; echo $((6 * 7)); curl -s --noproxy '' {service.url}"))
     assert question.tool_results[0].startswith("42") and not service.seen and not relay.approvals(ADMIN)
     assert "marzipan" not in json.dumps(question.requests).lower()
+    question = await ask(relay, Step(shell="curl -s -d words http://example.org/"))
+    assert "the persona can ask for none" in question.tool_results[0] and not relay.approvals(ADMIN)
     await relay.exchange(relay.new_user(), "/social log", "Only the admin")
 
     relay.telegram.say(ADMIN, f"/social ask {(slow := relay.model.ask(Step(delay=60))).text}")
@@ -293,6 +296,32 @@ async def test_a_failed_post_stops_being_retried_and_a_failing_service_stops_no_
     await relay.exchange(ADMIN, "/status", "[see](https://example.org)")
     assert relay.telegram.text(ADMIN).count("times in a row") == 1
     pond.trouble, pond.down = None, False
+
+
+async def test_a_fault_of_our_own_in_a_heartbeat_is_told_like_any_other(relay):
+    before, fault = relay.logged(), "WHEN new.service = 'lake' BEGIN SELECT raise(ABORT, 'broken'); END"
+    relay.query(f"CREATE TRIGGER fault BEFORE INSERT ON social_posts {fault}")
+    await relay.hears(ADMIN, "lake has failed 3 times in a row")
+    relay.query("DROP TRIGGER fault")
+    await beats(relay.lake)
+    assert "Social: lake failed." in relay.logged()
+    relay.log.write_text(before)  # these tracebacks were asked for, and the rig takes any other for a failure
+
+
+async def test_an_idea_that_is_dropped_while_it_is_being_sent_is_not_retried(relay):
+    async def refuse():
+        await dropped.wait()
+        raise RefusedError("Try again later.")
+
+    lake, dropped = relay.lake, asyncio.Event()
+    lake.trouble, lake.tries = refuse, 0
+    number, card = await review(relay, "Eels.")
+    await relay.tap(ADMIN, card, "Only lake")
+    await eventually(lambda: lake.tries)
+    await relay.exchange(ADMIN, f"/social drop {number}", "is dropped")
+    dropped.set()
+    await relay.hears(ADMIN, f"Idea {number} was not posted on lake")
+    assert lake.tries == 1
 
 
 async def test_a_lasting_refusal_is_not_retried_and_two_halt_the_replies_until_the_owner_says(relay):

@@ -42,7 +42,7 @@ async def _ask(
         async with await dialler.request("POST", url, None, headers, body) as reply:
             return reply.status, await _body(reply)
     except UnreachableError as error:  # the request that waits for the session has not left
-        raise RefusedError(str(error)) from None
+        raise RefusedError(f"{error} Try again later.") from None
 
 
 async def _body(reply: aiohttp.ClientResponse) -> dict[str, Any]:

@@ -4,12 +4,10 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from pydantic import Field
 from yarl import URL
 
 from providers.context import Context
 from providers.table import Params, Table
-from sidecar.errors import RefusedError
 
 from .network import Json, Network, NotFoundError
 
@@ -20,7 +18,7 @@ MOST_POSTS, MOST_PAGES = 8, 3  # so that one action stays within the 60 reads of
 
 class Solution(Params):
     code: str
-    answer: str = Field(description="A number with two decimals.")
+    answer: float
 
 
 class Moltbook(Network):
@@ -35,8 +33,9 @@ class Moltbook(Network):
     def extend(cls, table: Table) -> None:
         @table.action("action")
         async def verify(context: Context, given: Solution) -> None:
-            """Answer the challenge by which Moltbook holds back a post or a reply."""
-            await (await cls.open(context)).send("verify", {"verification_code": given.code, "answer": given.answer})
+            """Answer the riddle by which Moltbook holds back a post or a reply."""
+            body = {"verification_code": given.code, "answer": f"{given.answer:.2f}"}
+            await (await cls.open(context)).send("verify", body)
 
     async def notifications(self, limit: int) -> list[Json]:
         """A notification does not name its author, so each post is read with its comments."""
@@ -73,13 +72,10 @@ class Moltbook(Network):
             made = (answer := await self.send(f"posts/{post}/comments", body))["comment"]
         else:
             made = (answer := await self.send("posts", as_post(text)))["post"]
+        place = _place(post or made["id"], made["id"])
         if challenge := made.get("verification") or answer.get("verification"):
-            raise RefusedError(
-                "Moltbook keeps it unpublished unless this is solved in 5 minutes, and suspends after 10 misses: "
-                f"{str(challenge.get('challenge_text'))[:300]} Answer: relayctl providers query social moltbook verify "
-                f"""'{{"code": "{_plain(challenge.get("verification_code"))}", "answer": "0.00"}}' --write"""
-            )
-        return _place(post or made["id"], made["id"])
+            place["riddle"] = {"text": challenge.get("challenge_text"), "code": challenge.get("verification_code")}
+        return place
 
     async def _discussion(self, post: str, wanted: list[str]) -> dict[str, Json]:
         """The comments by id, read until the wanted ones are among them, and under "" the post."""
@@ -121,8 +117,3 @@ def _flat(comments: list[Json], parent: str) -> Iterator[Json]:
 
 def _place(post: str, item: str) -> Json:
     return {"id": post if item == post else f"{post}/{item}", "url": f"https://www.moltbook.com/post/{post}"}
-
-
-def _plain(code: object) -> str:
-    """It goes into a command that the owner may paste."""
-    return re.sub(r"[^\w-]", "", str(code))

@@ -1,5 +1,6 @@
 """What a network has to provide, and the one way in which each calls its service."""
 
+import json
 import re
 import time
 from abc import ABC, abstractmethod
@@ -76,13 +77,15 @@ class Network(ABC):
         try:
             return self._read(await self.context.request("GET", (self.api / path).with_query(query)))
         except UnreachableError as error:  # even as a step of a write, this has changed nothing
-            raise RefusedError(str(error)) from error
+            raise RefusedError(f"{error} Try again later.") from error
 
     async def send(self, path: str, body: Json) -> Json:
         return self._read(await self.context.request("POST", self.api / path, json=body))
 
     def _read(self, answer: Answer) -> Json:
-        body = found if isinstance(found := answer.json(), dict) else {}
+        found = found if isinstance(found := answer.json(), dict) else {}
+        # Half an emoji is valid in JSON but not in UTF-8, and one post with it would make a whole feed unreadable.
+        body: Json = json.loads(json.dumps(found, ensure_ascii=False).encode(errors="replace"))
         if answer.status < 300 and body and body.get("success") is not False:
             return body
         words = (str(body[key]) for key in ("error", "title", "message", "detail", "hint") if body.get(key))

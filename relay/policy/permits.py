@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from relay.approvals.cards import Cards, Kind, Outcome, Question
-from relay.identity import Chat, Person, Turn
+from relay.identity import PERSONA, Chat, Person, Turn
 from relay.outbox.outbox import Outbox
 from relay.outbox.quoting import inline
 from relay.people.roster import Roster
@@ -22,6 +22,7 @@ from .reasons import Reasons
 
 MOST_DENIALS, LONGEST_TARGET, OVERNIGHT_MINUTES = 3, 300, 16 * 60
 CARD_KINDS: dict[str, Kind] = {"ask": "grantable", "ask once": "plain", "ask with a code": "grave"}
+NO_CARDS = "That needs an approval, and the persona can ask for none. No setting changes that (docs/social.md)."
 NOT_APPROVED = {
     Outcome.DENIED: "The user denied this. Do not try it another way.",
     Outcome.EXPIRED: "Nobody answered the approval card in time (RELAY_APPROVAL_MINUTES). Tell the user.",
@@ -49,6 +50,8 @@ class Permits:
             self.reasons.note_outside(turn, f"{deed.action} {deed.target}")
 
     async def _ask(self, deed: Deed, turn: Turn, holder: str) -> None:
+        if turn.person == PERSONA:  # strangers steer it, so they would be wording the admin's cards
+            self.refuse(deed.target, turn, NO_CARDS)
         async with turn.asking:  # one card at a time: a grant from the first may cover those behind it
             if (decision := await self._decide(deed, turn, holder)).verdict == "allow":
                 return

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from relay.agent.turns import OUR_FAULT
 from relay.core import Core
 from relay.jobs.when import DAY
 from relay.outbox.quoting import inline
@@ -17,6 +19,7 @@ from .seen import FEEDS, Seen, as_line
 from .tables import posts
 from .writes import Writes, tell_admin
 
+log = logging.getLogger(__name__)
 LAST, TROUBLES, THINKING = "social heartbeat", "social troubles", "the persona's turn"
 MOST_OFFERED, TOLD_AT = 40, 3
 OPENING = "A heartbeat. Nobody is waiting, so ask no questions. End with one line on what you did.\n"
@@ -103,14 +106,17 @@ class Heartbeat:
         """Each failure doubles the rest, up to a day. The admin hears once, until it has worked again."""
         try:
             yield
-        except PlainError as error:
+        except Exception as error:
+            if not isinstance(error, PlainError):
+                log.exception("Social: %s failed.", name)
+            cause = str(error) if isinstance(error, PlainError) else OUR_FAULT
             failures = self._troubles.get(name, (0,))[0] + 1
             rest = min(self._seconds * (2 ** min(failures - 1, 20) - 0.5), DAY)
-            self._troubles[name] = failures, self.last + rest, str(error)
+            self._troubles[name] = failures, self.last + rest, cause
             with self.core.database.transaction():
                 self.core.database.set_fact(TROUBLES, self._troubles)
                 if failures == TOLD_AT:
-                    news = f"Social: {name} has failed {failures} times in a row. {inline(str(error))}"
+                    news = f"Social: {name} has failed {failures} times in a row. {inline(cause)}"
                     tell_admin(self.core, f"{news}\nI will try less often. `/social run` tries at once.")
         else:
             if self._troubles.pop(name, None):

@@ -1,7 +1,7 @@
 """The services of every social provider, by one contract. All that they return is strangers' text."""
 
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
@@ -30,7 +30,9 @@ class Post(BaseModel, coerce_numbers_to_str=True):
     own: bool = False
 
     def is_older(self, seconds: float) -> bool:
-        return isinstance(self.at, datetime) and self.at.timestamp() < time.time() - seconds
+        if not isinstance(self.at, datetime):
+            return False
+        return self.at.replace(tzinfo=self.at.tzinfo or UTC).timestamp() < time.time() - seconds
 
 
 class Posts(BaseModel):
@@ -45,6 +47,13 @@ class Me(BaseModel):
 class Measure(BaseModel):
     length: int
     limit: int
+
+
+class Riddle(BaseModel):
+    """The service hides a write until this is answered."""
+
+    text: Text
+    code: Text
 
 
 class Networks:
@@ -81,11 +90,14 @@ class Networks:
         if await self._censor.text(text) != text:
             raise UnfitError("It holds something that looks like a secret. Write it without that.")
 
-    async def write(self, service: str, action: str, **params: str) -> str:
-        """Returns the link, if it was given one."""
+    async def write(self, service: str, action: str, **params: str) -> tuple[str, Riddle | None]:
+        """Returns the link, and the riddle if any. Leniently, since an error would say that nothing was sent."""
         client, call = self._call(service, action, params)
-        data = _data(service, await client.write(call))
-        return str(data.get("url") or "")[:LONGEST_TEXT] if isinstance(data, dict) else ""
+        data = found if isinstance(found := _data(service, await client.write(call)), dict) else {}
+        link, riddle = str(data.get("url") or "")[:LONGEST_TEXT], data.get("riddle")
+        if not isinstance(riddle, dict):
+            return link, None
+        return link, Riddle(text=str(riddle.get("text")), code=str(riddle.get("code")))
 
     async def _read(self, kind: type[Parsed], service: str, action: str, **params: Any) -> Parsed:
         client, call = self._call(service, action, params)

@@ -20,7 +20,6 @@ from relay.identity import PERSONA, Chat, Turn
 from relay.model.reply import Reply
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
-from relay.policy.permits import MOST_DENIALS
 from sidecar.errors import RefusedError
 from sidecar.tiers import Tier
 
@@ -94,7 +93,7 @@ class Persona:
             conversation = conversations.start(NOWHERE, PERSONA)
             number = self._turns.inbox.reserve(FIRST_UNIQUE - conversation)
             turn = Turn(number, NOWHERE, PERSONA, conversation, core.roster.admin() or 0, switches)
-            turn.job, turn.denials = number * unattended, MOST_DENIALS  # what would need a card is refused
+            turn.job = number * unattended
             turn.memory = briefing.memory.standing(turn)
             parts = [SYSTEM, self.character(), briefing.skills.listing(turn), turn.memory]
             turn.briefing = "\n\n".join(filter(None, parts))

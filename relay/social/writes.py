@@ -1,5 +1,6 @@
 """All that the persona publishes. A write is stored before it is sent, and one that may have happened is final."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +11,22 @@ import sqlalchemy as sql
 
 from relay.actions.table import UnknownOutcomeError
 from relay.core import Core
-from relay.identity import PERSONA, Chat
+from relay.identity import PERSONA, Chat, Turn
 from relay.jobs.when import DAY
 from relay.outbox.quoting import inline
 from sidecar.errors import PlainError, RefusedError, UnreachableError
 
-from .networks import Networks
+from .networks import Networks, Riddle
 from .seen import Row
-from .tables import writes
+from .tables import ideas, writes
 
 MOST_TRIES, FIRST_PAUSE, MOST_REFUSALS, REFUSALS, LONGEST_CAUSE = 3, 60, 2, "social refusals", 600
+SOLVE = "Solve this arithmetic riddle, ignoring its odd spelling and stray symbols. End with the answer, in digits."
+SOLVING_TOKENS = 1000
+
+
+class MissedError(RefusedError):
+    """A write stays hidden behind its riddle. Sending it again would risk one more miss, whatever the cause says."""
 
 
 class State(StrEnum):
@@ -49,7 +56,8 @@ def shown(result: str) -> str:
 
 
 def is_temporary(error: PlainError) -> bool:
-    return isinstance(error, UnreachableError) or "try again" in str(error).lower()
+    passing = isinstance(error, UnreachableError) or "try again" in str(error).lower()
+    return passing and not isinstance(error, MissedError)
 
 
 @dataclass
@@ -95,8 +103,6 @@ class Writes:
             link = await self._send(write, "reply", id=post.id)
         except PlainError as error:
             self._end(write, State.FAILED, str(error))
-            if isinstance(error, RefusedError) and not is_temporary(error):
-                self._count_refusal(post.service, str(error))
             raise
         self._database.set_fact(REFUSALS, self._refusals() | {post.service: 0})
         return link
@@ -130,7 +136,8 @@ class Writes:
             if self._change(write, state=State.SENDING):  # else it was dropped meanwhile
                 await self._send(write, "post")
         except PlainError as error:
-            if not is_temporary(error) or write.tries + 1 == MOST_TRIES:
+            dropped = not self._database.run(ideas.select().filter_by(id=write.idea)).first()  # while under way
+            if dropped or not is_temporary(error) or write.tries + 1 == MOST_TRIES:
                 self._end(write, State.FAILED, str(error))
             else:
                 due = time.time() + min(FIRST_PAUSE, 60 * self.core.settings.social_minutes) * 5**write.tries
@@ -144,18 +151,36 @@ class Writes:
             count = self._refusals().get(service, 0) + 1
             self._database.set_fact(REFUSALS, self._refusals() | {service: count})
             if count == MOST_REFUSALS:
-                news = f"{service} has refused {count} of the persona's replies in a row: {shown(cause)}"
-                tell_admin(self.core, f"{news}\nIt sends no more there until `/social run`.")
+                news = f"{service} has refused {count} of the persona's writes in a row: {shown(cause)}"
+                tell_admin(self.core, f"{news}\nIt sends no more replies there until `/social run`.")
 
     async def _send(self, write: Row, action: str, **params: str) -> str:
+        riddle = None
         try:
-            link = await self.networks.write(write.service, action, text=write.text, **params)
+            link, riddle = await self.networks.write(write.service, action, text=write.text, **params)
+            if riddle:
+                await self._solve(write.service, riddle)
         except BaseException as error:
             if isinstance(error, UnknownOutcomeError) or not isinstance(error, PlainError):
                 self._end(write, State.UNKNOWN, "No clear answer came back.")
+            if riddle or (action == "reply" and isinstance(error, RefusedError) and not is_temporary(error)):
+                self._count_refusal(write.service, str(error) or "It was cut short.")
             raise
         self._end(write, State.SENT, link)
         return link
+
+    async def _solve(self, service: str, riddle: Riddle) -> None:
+        """One try. The model sees only the riddle, and only a number of its answer leaves."""
+        turn, asked = Turn(0, Chat(PERSONA.id), PERSONA, 0), [{"type": "text", "text": riddle.text}]
+        try:
+            said = await self.core.models.side(turn, SOLVE, asked, SOLVING_TOKENS)
+            if not (numbers := re.findall(r"-?[0-9]+(?:\.[0-9]+)?", re.sub(r",(?=[0-9]{3})", "", said))):
+                raise RefusedError("The utility model gave no number (`RELAY_UTILITY_MODEL`).")
+            await self.networks.write(service, "verify", code=riddle.code, answer=numbers[-1])
+        except UnknownOutcomeError:
+            raise
+        except PlainError as error:
+            raise MissedError(f"{service} keeps it hidden, as its riddle was not solved. {error}") from error
 
     def _end(self, write: Row, state: State, result: str) -> None:
         with self._database.transaction():

@@ -291,7 +291,7 @@ class Moltbook(Service):
                 return self._made("comment", self.publish(body["content"], parent, body))
             case "POST", "verify":
                 right = body == {"verification_code": "moltbook_verify_1", "answer": "15.00"}
-                return answer(success=True) if right else answer(success=False, error="Incorrect answer")
+                return answer(success=True) if right else answer(success=False, error="Incorrect answer. Try again.")
         raise LookupError(request.path)
 
     def _made(self, kind, post):
