@@ -99,7 +99,8 @@ async def test_tools_are_found_by_search_and_their_results_mark_the_conversation
 
 async def test_a_placeholder_becomes_the_secret_only_in_headers_and_the_query_of_its_host(notes, internet):
     dummy = placeholder("mcp-notes", "NOTES_TOKEN")
-    send = 'curl -s -u "me:$NOTES_TOKEN" -H "X-Key: $NOTES_TOKEN" -d $NOTES_TOKEN "$NOTES_URL/$NOTES_TOKEN?key=$NOTES_TOKEN"'
+    send = 'curl -s -u "me:$NOTES_TOKEN" -H "X-Key: $NOTES_TOKEN" '
+    send += '-d $NOTES_TOKEN "$NOTES_URL/$NOTES_TOKEN?key=$NOTES_TOKEN"'
     result, cards = await notes.attempt(ADMIN, step("notes_run", command=f"env; {send}; {send}"), "Approve once")
     seen = internet.seen["notes.example.org"][-1]
     assert len(cards) == 1

@@ -7,7 +7,7 @@ from .rig.compose import ROOT
 
 # For each promise, a guard that keeps it: the file, the guard, and what takes its place.
 GUARDS = [
-    (1, "vault/proxy.py", "scrubber.stream(reply.content.iter_any())", "reply.content.iter_any()"),
+    (1, "vault/proxy.py", "scrubber.stream(content)", "content"),
     (1, "relay/redaction/censor.py", "if not own:", "if False:"),
     (2, "relay/sandbox/bubblewrap.py", "--unshare-all", "--unshare-all --share-net"),
     (2, "sidecar/addresses.py", "public = address.is_global and", "public = True or"),

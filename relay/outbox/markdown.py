@@ -33,7 +33,7 @@ def render(markdown: str) -> Styled:
     for event, where in pyromark.events_with_range(markdown, options=OPTIONS):
         renderer.take(event, where["start"], where["end"])
     text = "".join(renderer.pieces)
-    languages = "".join(style.entity.get("language", "") for style in renderer.styles)
+    languages = "".join(style.entity.get("language", "") for style in renderer.styles if style.end > style.start)
     lost = Counter(markdown) - Counter(text + languages)
     return Styled(markdown) if any(map(str.isalnum, lost)) or not text.strip() else Styled(text, renderer.styles)
 

@@ -35,9 +35,11 @@ FORMATS = {
 }
 TOKEN = re2.compile("|".join(FORMATS.values()).encode())
 KEY_BEGIN = re2.compile(f"-----BEGIN {KEY_LINE}".encode())
+MAY_BEGIN = re2.compile(f"-----BEGIN (?:{KEY_LINE}|[A-Z0-9 -]*$)".encode())
 # What follows the first line: headers, then base64 in any wrapping, even as a JSON string or in a quote.
 KEY_HEADERS = r"(?:[\s>]|\\[nr]|[A-Z][\w-]+: [^\n\\]*)*"
-KEY_BODY = re2.compile(rf"{KEY_HEADERS}[A-Za-z0-9+/=]{{16}}[A-Za-z0-9+/=\s>\\]*(?:-----END {KEY_LINE})?".encode())
+KEY_END = rf"(?:-----END {KEY_LINE}|-[A-Z0-9 -]*$)?"  # a draft may stop inside it
+KEY_BODY = re2.compile(rf"{KEY_HEADERS}[A-Za-z0-9+/=]{{16}}[A-Za-z0-9+/=\s>\\]*{KEY_END}".encode())
 PLACEHOLDER = re2.compile(rb"(?i)example|x{8}|0{12}|your[_-]?(?:api|key|token)")
 
 
@@ -53,5 +55,5 @@ def find(data: bytes) -> Iterator[Span]:
 
 def open_ending(data: bytes) -> int:
     """Where a private key starts whose last line has not come yet."""
-    begins = [found.start() for found in KEY_BEGIN.finditer(data, max(0, data.rfind(b"-----END ")))]
+    begins = [found.start() for found in MAY_BEGIN.finditer(data, max(0, data.rfind(b"-----END ")))]
     return begins[0] if begins else len(data)
