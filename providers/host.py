@@ -1,6 +1,6 @@
 """Serves any tables of actions by the provider contract.
 
-An action raises `RefusedError` when nothing was done. After any other failure, a write's outcome is unknown.
+An action raises `RefusedError` when nothing was done. Any other failure is a 5xx: a write's outcome is unknown.
 """
 
 import logging
@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from sidecar import health, rpc, service
 from sidecar.approvals import Call, Checker
-from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME
+from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER
 from sidecar.errors import PlainError, RefusedError
 from sidecar.home import Home
 
@@ -33,10 +33,6 @@ class Asked(BaseModel):
     params: Json = {}
     challengeId: str = ""  # noqa: N815
     code: str = ""
-
-
-class UnknownOutcomeError(PlainError):
-    """A write failed in a way that leaves open whether it happened."""
 
 
 class Host:
@@ -74,10 +70,11 @@ class Host:
         except ChallengeError as error:
             challenge = {"id": error.challenge, "hint": str(error)}
             return web.json_response({"status": "challenge_pending", "challenge": challenge}, status=202)
-        except UnknownOutcomeError as error:
-            return _error(502, str(error), UNKNOWN_OUTCOME)
         except PlainError as error:
             return _error(400 if isinstance(error, RefusedError) else 502, str(error))
+        except Exception:
+            log.exception("%s failed.", request.path)
+            return _error(500, f"The {self._name} sidecar failed. Its log says why.")
         return web.json_response({"status": "ok"} | answer)
 
     async def _prepare(self, context: Context, asked: Asked, _: str) -> Json:
@@ -90,20 +87,13 @@ class Host:
 
     async def _fetch(self, context: Context, asked: Asked, token: str) -> Json:
         action, given = self._find(asked)
-        if writes := action.effect != "read":
+        if action.effect != "read":
             self._checker = self._checker or Checker(await context.public_key(), self._started_at)
             self._checker.spend(token, Call(context.actor, self._name, asked.service, asked.action, asked.params))
         try:
             return {"data": await action.run(context, given), "attachments": context.attachments}
-        except (RefusedError, ChallengeError):
-            raise
-        except Exception as error:
-            if not isinstance(error, PlainError):
-                log.exception("%s %s failed.", asked.service, asked.action)
-            cause = (
-                str(error) if isinstance(error, PlainError) else f"The {self._name} sidecar failed. Its log says why."
-            )
-            raise (UnknownOutcomeError if writes else PlainError)(cause) from error
+        except ValidationError as error:  # of what the action got back, so it must not pass for wrong arguments
+            raise RuntimeError(f"{asked.service} {asked.action}") from error
 
     async def _respond(self, context: Context, asked: Asked, _: str) -> Json:
         if not ((table := self._tables.get(asked.service)) and table.respond):
@@ -134,5 +124,5 @@ def run(name: str, *tables: Table) -> None:
     service.run(name, main)
 
 
-def _error(status: int, message: str, code: str = "") -> web.Response:
-    return web.json_response({"status": "error", "error": message, "errorCode": code}, status=status)
+def _error(status: int, message: str) -> web.Response:
+    return web.json_response({"status": "error", "error": message}, status=status)

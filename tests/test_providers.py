@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay.providers.providers import LOOK_SECONDS
 from sidecar import approvals, http, rpc
 from sidecar.approvals import Call, Checker
 from sidecar.errors import RefusedError
@@ -63,7 +64,7 @@ def test_a_forged_or_altered_token_is_refused(text, place):
 async def added(relay, name, url, *options):
     await relay.cli("providers", "add", name, "--url", url, *options)
     for _ in range(20):
-        if f"{name}: " in (said := await relay.exchange(ADMIN, "/providers", "")) and "⚠️" not in said:
+        if f"{name}: " in (said := await relay.exchange(ADMIN, "/providers", "")) and f"⚠️ {name}" not in said:
             return
         await asyncio.sleep(1)
     raise AssertionError(said)
@@ -175,6 +176,43 @@ async def test_another_makers_sidecar_gets_its_code_and_no_write_of_unknown_outc
         await relay.restart()
         assert (await relay.answered(user, question))[0].startswith("Outcome unknown")
         assert [each["action"] for each in bank.calls] == ["statement", "pay", "pay"]
+
+
+async def test_a_write_is_reported_as_done_refused_or_unknown_only_when_it_is(relay):
+    schema = {"status": "ok", "services": [{"id": "till", "actions": [{"id": "pay"}]}], "prepares": True}
+    paid, app, user = [], web.Application(), relay.new_user()
+    answers = {
+        "broken": (500, {"status": "failed", "errorCode": "internal"}),
+        "waiting": (202, {"status": "challenge_pending"}),
+        "receipt": (200, {"status": "ok", "attachments": [{"inline": "A"}]}),
+    }
+
+    async def answer(request):
+        if request.method == "GET":
+            return web.json_response(schema)
+        how = (await request.json())["params"]["how"]
+        if request.path.endswith("prepare"):
+            asks = {"status": "challenge_pending", "challenge": {"id": "c"}}
+            return web.json_response(asks if how == "locked" else {"status": "ok"})
+        paid.append(how)
+        return web.json_response(answers[how][1], status=answers[how][0])
+
+    app.router.add_route("*", "/v1/{route:.*}", answer)
+    async with serving(app) as url:
+        await added(relay, "shop", url, "--everyone")
+        for how, expected in (
+            ("broken", "Outcome unknown"),
+            ("waiting", "challenge_pending"),
+            ("receipt", "succeeded"),
+        ):
+            assert expected in (await relay.attempt(user, tool("shop__till_pay", how=how), "Approve"))[0]
+        assert "one-time code" in await relay.use(user, "shop__till_pay", how="locked")
+        question = relay.ask(user, tool("shop__till_pay", how="late"), Step())
+        card = await relay.card(user, "how: late")
+        await relay.cli("providers", "remove", "shop")
+        await asyncio.sleep(LOOK_SECONDS + 1)
+        await relay.tap(user, card, "Approve")
+        assert "nothing was done" in (await relay.answered(user, question))[0] and paid == list(answers)
 
 
 async def test_a_sidecars_socket_at_the_vault_reaches_only_its_own_hosts(relay, service):

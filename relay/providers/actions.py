@@ -16,7 +16,7 @@ from relay.outbox.quoting import inline
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
 from sidecar.approvals import Call
-from sidecar.errors import RefusedError
+from sidecar.errors import PlainError, RefusedError
 from sidecar.tiers import Tier
 
 from .client import Client
@@ -57,6 +57,7 @@ class ProviderActions:
         async def prepare(turn: Turn, given: Prepared) -> None:
             params = given.model_dump()
             reply = await self.client.prepare(call(turn, params)) if self.schema.prepares else None
+            self._pass_on_challenge(turn, service, reply)
             given._card = (reply and reply.card) or Card(title="", text=_in_lines(params), params=params)
 
         async def run(turn: Turn, given: Prepared) -> Outcome:
@@ -77,20 +78,25 @@ class ProviderActions:
             offered=lambda turn: provider.serves(turn.person),
         )
 
-    async def _outcome(self, turn: Turn, service: str, reply: Reply) -> Outcome:
-        if challenge := reply.challenge:
+    def _pass_on_challenge(self, turn: Turn, service: str, reply: Reply | None) -> None:
+        if reply and reply.status == "challenge_pending" and (challenge := reply.challenge):
             self.challenges[turn.person.id, service.lower()] = self.client, challenge.id
             hint = challenge.hint and f" {inline(challenge.hint)}"
             self.core.outbox.send(turn.chat, f"{service} wants a one-time code.{hint} Send `/otp {service} CODE`.")
             raise RefusedError("It needs a one-time code, and the user has been asked. Try again when they say so.")
+
+    async def _outcome(self, turn: Turn, service: str, reply: Reply) -> Outcome:
+        self._pass_on_challenge(turn, service, reply)
         text = reply.data if isinstance(reply.data, str) else json.dumps(reply.data, ensure_ascii=False)
         parts = [text[:LONGEST] + "\n[cut: ask for less]" * (len(text) > LONGEST)] * (reply.data is not None)
         for file in reply.attachments:
             name = re.sub(r"[^\w.-]", "_", file.filename)[-60:]
             path = f"attachments/{turn.id}-{secrets.token_hex(2)}-{name}"
-            parts.append(
-                f"[file, saved as {path}]\n{await self.core.sandboxes.store(turn, path, file.inline, PREVIEW)}"
-            )
+            try:
+                start = await self.core.sandboxes.store(turn, path, file.inline, PREVIEW)
+                parts.append(f"[file, saved as {path}]\n{start}")
+            except PlainError as error:  # a write that has happened must not look refused
+                parts.append(f"[the call succeeded, but its file {name} is lost: {error}]")
         return Outcome(self.core.redactor.redact("\n".join(parts)) or "Done.")
 
 

@@ -63,7 +63,7 @@ class Client:
             if token and not isinstance(error.__cause__, aiohttp.ClientConnectorError):
                 raise UnknownOutcomeError(str(error)) from error
             raise
-        if token and reply.status == "error" and reply.code == UNKNOWN_OUTCOME:
+        if token and reply.code == UNKNOWN_OUTCOME:
             raise UnknownOutcomeError(reply.error[:LONGEST_ERROR])
         return _checked(reply)
 
@@ -71,6 +71,8 @@ class Client:
         self, kind: type[Parsed], route: str, body: Json | None = None, headers: dict[str, str] | None = None
     ) -> Parsed:
         name, content = self.provider.name, bytearray()
+        if self._http.closed:  # while a card was waiting
+            raise RefusedError(f"The owner has changed or removed the provider {name}, so nothing was done. Try again.")
         url, timeout = f"{self.provider.url or 'http://sidecar'}/v1/{route}", SECONDS if body else QUICK_SECONDS
         options = {
             "json": body,
@@ -91,12 +93,12 @@ class Client:
             fault = error.errors()[0]
             cause = f"HTTP {reply.status}, {'.'.join(map(str, fault['loc']))} {fault['msg']}"
             raise UnreachableError(f"The {name} sidecar's answer is not by the contract ({cause}).") from error
-        if isinstance(parsed, Reply) and reply.status >= 500 and "code" not in parsed.model_fields_set:
-            parsed.code = UNKNOWN_OUTCOME  # it does not say that nothing happened
+        if isinstance(parsed, Reply) and reply.status >= 500:
+            parsed.code = UNKNOWN_OUTCOME  # whatever it calls its failure, it may have got half way
         return parsed
 
 
 def _checked(reply: Reply) -> Reply:
-    if reply.status not in ("ok", "success", "challenge_pending"):
+    if reply.status not in ("ok", "success") and not (reply.status == "challenge_pending" and reply.challenge):
         raise RefusedError((reply.error or reply.message or reply.status)[:LONGEST_ERROR])
     return reply

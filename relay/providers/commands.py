@@ -70,7 +70,7 @@ class ProviderCommands:
         for client, schema in list(self.providers.connected.values()):
             asked_by, challenge = self.providers.challenges.get((person.id, service), (client, ""))
             named = next((each.id for each in schema.services if each.id.lower() == service), None)
-            if named and asked_by is client and client.provider.serves(person):
+            if named and asked_by.provider.name == client.provider.name and client.provider.serves(person):
                 try:
                     await client.respond(str(person.id), named, challenge, code)
                 except RefusedError as error:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from relay.policy.decide import Effect
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,39}$")]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 Json = dict[str, Any]
 
 
