@@ -8,6 +8,8 @@ import psutil
 import pytest
 from yarl import URL
 
+from providers.google.times import repeats_in_words
+
 from .rig import google_discovery
 from .rig.google import CLIENT_ID, CLIENT_SECRET, Google, failure, parsed
 from .rig.model import Step
@@ -273,6 +275,31 @@ async def test_one_instance_or_a_series_is_changed_as_shown_and_cancelling_needs
         await online.exchange(me.user, f"/approve {nonce(card)} {await code()}", "Approved")
         assert expected in (await online.answered(me.user, question))[0]
     assert list(events) == ["s"] and "Google mails alto@example.org, bass@example.org" in card.text
+
+
+async def test_a_card_hides_no_calendar_recipient_file_or_change_of_zone(me):
+    events, files = me.account.events, [{"title": "Pay.xlsx", "fileUrl": "https://example.org/1"}]
+    events["s"] = event("s", "03", recurrence=["RRULE:FREQ=WEEKLY"], attachments=files, hangoutLink="https://meet/x")
+    events["s"]["start"]["timeZone"] = "America/New_York"
+    series = {"event_id": "s", "whole_series": True}
+    _, card = await me.write(call("calendar_update_event", **series, title="x", calendar_id="thief@example.org"))
+    assert "Calendar: thief@example.org (Home)" in card and "Call: https://meet/x\nAttached: Pay.xlsx" in card
+    me.account.drafts["d"] = {"raw": base64.urlsafe_b64encode(b"To: a@example.org\nCc: (b@example.org\n\n.").decode()}
+    for raw in (b"Content-Type: message/rfc822\n\n" * 5000, b"\nfine"):
+        me.account.receive(raw, "t")
+    moved, sent, far, thread = await me.read(
+        call("calendar_update_event", **series, end="2030-01-03T10:00"),
+        call("gmail_send_draft", draft_id="d"),
+        call("calendar_list_events", end="9999-12-31"),
+        call("gmail_read_thread", thread_id="t"),
+    )
+    assert "clocks of America/New_York" in moved and "recipients can be read" in sent and "before 9999" in far
+    assert "too tangled" in thread["messages"][0]["unreadable"] and thread["messages"][1]["text"] == "fine"
+
+
+@pytest.mark.parametrize("rest", ["COUNT=hidden;COUNT=5", "COUNT=5;UNTIL=hidden", "UNTIL=20300101hidden"])
+def test_a_rule_in_words_leaves_nothing_out(rest):
+    assert "hidden" in repeats_in_words(f"RRULE:FREQ=DAILY;{rest}")
 
 
 async def test_drive_and_contacts_are_read_and_a_query_stays_text(online, me):

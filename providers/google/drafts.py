@@ -41,8 +41,8 @@ async def draft_card(context: Context, given: Draft) -> Card:
     if given.reply_to:
         found = await api.get(context, "messages", given.reply_to, format="raw")
         mail, own = Mail(found["raw"]), "SENT" in found.get("labelIds", ())
-        sender = mail.addresses("To") if own else mail.addresses("Reply-To") or mail.addresses("From")
-        subject = "Re: " + re.sub(r"(?i)^re: *", "", mail.header("Subject"))
+        sender = mail.addresses["to"] if own else mail.addresses["reply-to"] or mail.addresses["from"]
+        subject = "Re: " + re.sub(r"(?i)^re: *", "", mail.headers["subject"])
         given = Draft.model_validate(
             given.model_dump() | {"to": given.to or sender, "subject": given.subject or subject}
         )
@@ -51,11 +51,15 @@ async def draft_card(context: Context, given: Draft) -> Card:
 
 async def sending_card(context: Context, given: Sending) -> Card:
     mail, pin = await _stored(context, given)
-    if not any((recipients := {name: mail.addresses(name) for name in RECIPIENTS}).values()):
+    if not any((recipients := {name: mail.addresses[name.lower()] for name in RECIPIENTS}).values()):
         raise RefusedError("That draft has no recipient. Make another with create_draft.")
-    files = ", ".join(f"{name} ({len(content)} bytes)" for name, content in mail.files())
-    fields = {"From": mail.header("From"), "Subject": mail.header("Subject"), "Attached": files}
-    return _card("Send a mail", recipients, fields, mail.text(), given.model_copy(update={"pin": pin}))
+    if any("@" in mail.headers[name.lower()] and not some for name, some in recipients.items()):
+        raise RefusedError(
+            "Not all of that draft's recipients can be read, so no card can show them. Use create_draft."
+        )
+    files = ", ".join(f"{name} ({len(content)} bytes)" for name, content in mail.files)
+    fields = {"From": mail.headers["from"], "Subject": mail.headers["subject"], "Attached": files}
+    return _card("Send a mail", recipients, fields, mail.text, given.model_copy(update={"pin": pin}))
 
 
 @table.action("action", draft_card)
@@ -67,8 +71,8 @@ async def create_draft(context: Context, given: Draft) -> Json:
     if given.reply_to:
         found = await beforehand(api.get(context, "messages", given.reply_to, format="raw"))
         mail, thread = Mail(found["raw"]), {"threadId": found["threadId"]}
-        answered = MESSAGE_ID.findall(mail.header("Message-ID"))[:1]
-        before = MESSAGE_ID.findall(mail.header("References") or mail.header("In-Reply-To"))
+        answered = MESSAGE_ID.findall(mail.headers["message-id"])[:1]
+        before = MESSAGE_ID.findall(mail.headers["references"] or mail.headers["in-reply-to"])
         headers |= {"In-Reply-To": "".join(answered), "References": "\n ".join(before + answered)}
     for name in filter(headers.get, headers):
         message[name] = headers[name]

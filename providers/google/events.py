@@ -57,6 +57,11 @@ async def change_card(context: Context, given: Change) -> Card:
     (name, zone), event = await _calendar(context, given), await _event(context, given)
     if not (body := _body(given, event, zone)):
         raise RefusedError("Give at least one thing to change.")
+    own = event.get("recurrence") and event["start"].get("timeZone")
+    if "start" in body and own and own != zone.key and not given.time_zone:
+        raise RefusedError(
+            f"That series follows the clocks of {own}, and not {zone}. Give the time_zone that it is to keep."
+        )
     guests = _guests(event, body)
     text = f"NOW\n{_in_words(event, zone)}\n\nAFTER\n{_in_words(event | body, zone)}"
     # A new rule or start can wipe out most of a series, so that always asks.
@@ -103,7 +108,13 @@ async def cancel_event(context: Context, given: Existing) -> None:
 
 async def _calendar(context: Context, given: InCalendar) -> tuple[str, ZoneInfo]:
     found = await api.get(context, "calendars", given.calendar_id)
-    return found.get("summary", given.calendar_id), times.zone_named(given.time_zone or found["timeZone"])
+    # Its owner chooses its name, and may be a stranger who calls it Home.
+    name = (
+        found.get("summary", "")
+        if given.calendar_id == "primary"
+        else f"{given.calendar_id} ({found.get('summary', '')})"
+    )
+    return name or "primary", times.zone_named(given.time_zone or found["timeZone"])
 
 
 async def _event(context: Context, given: Existing) -> Json:
@@ -148,6 +159,8 @@ def _in_words(event: Json, zone: ZoneInfo) -> str:
             "Repeats": "\n".join(map(times.repeats_in_words, event.get("recurrence", ()))),
             "Where": event.get("location", ""),
             "Guests": ", ".join(_guests(event)),
+            "Call": event.get("hangoutLink", ""),
+            "Attached": ", ".join(each.get("title") or each["fileUrl"] for each in event.get("attachments", ())),
             "Notes": event.get("description", ""),
         }
     )

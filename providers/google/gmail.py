@@ -68,7 +68,7 @@ async def list_labels(context: Context, given: Params) -> Json:
 @table.action()
 async def download_attachment(context: Context, given: Attached) -> None:
     """Save an email's attachment into the workspace."""
-    files = Mail((await api.get(context, "messages", given.message_id, format="raw"))["raw"]).files()
+    files = Mail((await api.get(context, "messages", given.message_id, format="raw"))["raw"]).files
     if given.number > len(files):
         raise RefusedError(f"That mail has {len(files)} attachments. read_message lists them.")
     context.attach(*files[given.number - 1])
@@ -82,10 +82,14 @@ async def _line(context: Context, message_id: str) -> Json:
 
 
 async def _read(context: Context, message_id: str, offset: int, longest: int) -> Json:
-    mail = Mail((found := await api.get(context, "messages", message_id, format="raw"))["raw"])
-    headers = {name: mail.header(name) for name in ("from", "reply-to", "to", "cc", "bcc", "subject", "date")}
-    files = [f"{number}: {name} ({len(content)} bytes)" for number, (name, content) in enumerate(mail.files(), 1)]
-    text, end = mail.text(), offset + longest
+    found = await api.get(context, "messages", message_id, format="raw")
+    try:
+        mail = Mail(found["raw"])
+    except RefusedError as error:  # the rest of its thread can still be read
+        return _ids(found) | {"unreadable": str(error)}
+    headers = {name: mail.headers[name] for name in ("from", "reply-to", "to", "cc", "bcc", "subject", "date")}
+    files = [f"{number}: {name} ({len(content)} bytes)" for number, (name, content) in enumerate(mail.files, 1)]
+    text, end = mail.text, offset + longest
     rest = compact(**headers, attachments=files, next_offset=end < len(text) and end, text=text[offset:end])
     return _ids(found) | rest
 

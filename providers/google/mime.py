@@ -5,40 +5,46 @@ import contextlib
 import email
 import email.policy
 import re
+import signal
 from collections.abc import Iterator
-from email.headerregistry import HeaderRegistry
+from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from email.message import Message
 from email.utils import getaddresses
 from html.parser import HTMLParser
+from typing import Any
 
-# Every header is read as plain text, since the parsers for addresses and ids raise on some that are in use.
-POLICY = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
+from sidecar.errors import RefusedError
+
+
+class PlainHeader(UnstructuredHeader):
+    """For every header, since the parsers for addresses and ids raise on some that are in use."""
+
+    @classmethod
+    def parse(cls, value: str, kwds: dict[str, Any]) -> None:
+        super().parse(value, kwds)
+        # UTF-7 can spell a lone surrogate. Python raises on any but those that stand for raw bytes.
+        kwds["decoded"] = re.sub(r"[\ud800-\udc7f\udd00-\udfff]", "?", kwds["decoded"])
+
+
+REGISTRY = HeaderRegistry(default_class=PlainHeader, use_default_map=False)
+POLICY = email.policy.default.clone(header_factory=REGISTRY, refold_source="none")
 # What mail programs mean by these labels.
 CHARSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932"}
 CHARSETS |= {"ks_c_5601-1987": "cp949", "euc-kr": "cp949", "windows-874": "cp874", "iso-8859-8-i": "iso-8859-8"}
 HIDDEN, BLOCKS = ("script", "style", "title"), re.compile("p|div|br|tr|li|table|blockquote|h[1-6]")
+PEOPLE = ("from", "reply-to", "to", "cc", "bcc")
+HEADERS, CPU_SECONDS = (*PEOPLE, "subject", "date", "message-id", "references", "in-reply-to"), 5.0
 
 
 class Mail:
     def __init__(self, raw: str) -> None:
-        self._message = email.message_from_bytes(base64.urlsafe_b64decode(f"{raw}=="), policy=POLICY)
-        parts = list(_parts(self._message))
-        self._texts = [each for each in parts if _is_text(each)]
-        self._files = [each for each in parts if not _is_text(each)]
-
-    def header(self, name: str) -> str:
-        return _whole(" ".join(", ".join(map(str, self._message.get_all(name, []))).split()))
-
-    def addresses(self, name: str) -> list[str]:
-        """From the header before it is decoded, so that no display name can pass for an address."""
-        values = [value for key, value in self._message.raw_items() if key.lower() == name.lower()]
-        return [_whole(address) for _, address in getaddresses(values) if address]
-
-    def text(self) -> str:
-        return "\n\n".join(filter(None, map(_text, self._texts)))
-
-    def files(self) -> list[tuple[str, bytes]]:
-        return [(_name(each), _content(each)) for each in self._files]
+        with _bounded():
+            message = email.message_from_bytes(base64.urlsafe_b64decode(f"{raw}=="), policy=POLICY)
+            parts = list(_parts(message))
+            self.text = "\n\n".join(filter(None, map(_text, filter(_is_text, parts))))
+            self.files = [(_name(each), _content(each)) for each in parts if not _is_text(each)]
+            self.headers = {name: _header(message, name) for name in HEADERS}
+            self.addresses = {name: _addresses(message, name) for name in PEOPLE}
 
 
 class Page(HTMLParser):
@@ -64,6 +70,33 @@ class Page(HTMLParser):
 
     def text(self) -> str:
         return "\n".join(filter(None, map(str.strip, "".join(self._pieces).splitlines())))
+
+
+@contextlib.contextmanager
+def _bounded() -> Iterator[None]:
+    """Python's parsers take quadratic time or overflow the stack on some input, and one process serves every user."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
+    try:
+        yield
+    except (TimeoutError, RecursionError, UnicodeError) as error:
+        raise RefusedError("That mail is too tangled to read here. The user can open it in Gmail.") from error
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+def _header(message: Message, name: str) -> str:
+    return _whole(" ".join(", ".join(map(str, message.get_all(name, []))).split()))
+
+
+def _addresses(message: Message, name: str) -> list[str]:
+    """From the header before it is decoded, so that no display name can pass for an address."""
+    values = [value for key, value in message.raw_items() if key.lower() == name]
+    return [_whole(address) for _, address in getaddresses(values) if address]
 
 
 def _parts(part: Message) -> Iterator[Message]:

@@ -22,6 +22,8 @@ def zone_named(name: str) -> ZoneInfo:
 
 def parsed(text: str, zone: ZoneInfo) -> date:
     """A day, or a `datetime` in that zone."""
+    if text.startswith("9999"):  # a usual way to say "no end", but no day can follow its last
+        raise RefusedError("Give a year before 9999.")
     try:
         if len(text) <= len("2030-01-31"):
             return date.fromisoformat(text)
@@ -82,9 +84,14 @@ def when_in_words(event: Json, zone: ZoneInfo) -> str:
 def repeats_in_words(rule: str) -> str:
     """A rule with any part that has no words here is shown as it is."""
     parts = dict(each.partition("=")[::2] for each in rule.removeprefix("RRULE:").split(";"))
+    if len(parts) <= rule.count(";") or {"COUNT", "UNTIL"} <= parts.keys():  # words would hide one of the two
+        return rule
     unit, interval = UNITS.get(parts.pop("FREQ", "")), parts.pop("INTERVAL", "1")
     days = ", ".join(WEEKDAYS.get(each, each) for each in parts.pop("BYDAY", "").split(","))
-    count, until = parts.pop("COUNT", ""), re.sub(r"^(\d{4})(\d\d)(\d\d).*", r"\1-\2-\3", parts.pop("UNTIL", ""))
+    count, until = (
+        parts.pop("COUNT", ""),
+        re.sub(r"^(\d{4})(\d\d)(\d\d)(T\d{6}Z?)?$", r"\1-\2-\3", parts.pop("UNTIL", "")),
+    )
     every = f"every {unit}" if interval == "1" else f"every {interval} {unit}s"
     ending = f"{count} times" if count else f"until {until}" if until else "with no end"
     return rule if parts or not unit else f"{every}{days and f' on {days}'}, {ending}"
