@@ -28,7 +28,7 @@ from . import inside
 from .model import Model
 from .telegram import Said, Telegram
 
-OWNER, MEMBER, OTHER_MEMBER, STRANGER = 1, 2, 3, 4  # no Telegram account has so low an id
+OWNER, MEMBER, OTHER_MEMBER, STRANGER = 2, 3, 4, 5  # no Telegram account has so low an id, and 1 is the persona
 SERVICE = "api.example.org"
 MODELS = {"messages": "claude-sonnet-5-6", "responses": "openai/gpt-5.5", "chat": "groq/script"}
 
