@@ -14,8 +14,8 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from sidecar import health, rpc, service
-from sidecar.approvals import Call, Checker
-from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER
+from sidecar.approvals import Checker
+from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, Call
 from sidecar.errors import PlainError, RefusedError
 from sidecar.home import Home
 

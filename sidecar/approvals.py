@@ -1,37 +1,18 @@
 """The token that lets a provider make one write: `v1.CLAIMS.SIGNATURE`, in base64url, signed with Ed25519."""
 
 import base64
-import hashlib
 import json
 import secrets
 import time
-from dataclasses import dataclass
-from typing import Any
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_der_public_key
 
+from .contract import Call
 from .errors import RefusedError, SetupError
 
 SECONDS, DOMAIN = 60, b"approval-v1\n"
-
-
-@dataclass(frozen=True)
-class Call:
-    actor: str
-    provider: str
-    service: str
-    action: str
-    params: dict[str, Any]
-
-    def claims(self) -> dict[str, Any]:
-        named = {"actorUserId": self.actor, "service": self.service, "action": self.action, "subjectUserId": None}
-        canonical = json.dumps(
-            named | {"params": self.params}, sort_keys=True, separators=(",", ":"), ensure_ascii=False
-        )
-        digest = hashlib.sha256(canonical.encode(errors="backslashreplace")).hexdigest()
-        return named | {"providerId": self.provider, "paramsHash": f"sha256:{digest}"}
 
 
 def sign(key: Ed25519PrivateKey, call: Call) -> str:

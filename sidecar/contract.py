@@ -1,5 +1,10 @@
 """What the relay, the vault and the provider sidecars agree on."""
 
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
 ACTOR_HEADER, TOKEN_HEADER = "X-Actor-User-Id", "X-Approval-Token"
 UNKNOWN_OUTCOME = "outcome_unknown"  # an error's code: the write may have happened
 PERSONA = "persona"  # the actor for all that is social
@@ -8,6 +13,23 @@ HOSTS = {
     "google": dict.fromkeys(("gmail.googleapis.com", "people.googleapis.com", "www.googleapis.com"), "googleapis.com"),
     "social": {host: host for host in ("api.x.com", "bsky.social", "www.moltbook.com")},
 }
+
+
+@dataclass(frozen=True)
+class Call:
+    actor: str
+    provider: str
+    service: str
+    action: str
+    params: dict[str, Any]
+
+    def claims(self) -> dict[str, Any]:
+        named = {"actorUserId": self.actor, "service": self.service, "action": self.action, "subjectUserId": None}
+        canonical = json.dumps(
+            named | {"params": self.params}, sort_keys=True, separators=(",", ":"), ensure_ascii=False
+        )
+        digest = hashlib.sha256(canonical.encode(errors="backslashreplace")).hexdigest()
+        return named | {"providerId": self.provider, "paramsHash": f"sha256:{digest}"}
 
 
 def owner(provider: str, actor: str) -> str:

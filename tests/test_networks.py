@@ -8,7 +8,7 @@ from relay.actions.table import UnknownOutcomeError
 from relay.providers.client import Client
 from relay.providers.registry import Provider
 from sidecar import contract, http
-from sidecar.approvals import Call
+from sidecar.contract import Call
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 

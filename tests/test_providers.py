@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 
 from relay.providers.providers import LOOK_SECONDS
 from sidecar import approvals, http, rpc
-from sidecar.approvals import Call, Checker
+from sidecar.approvals import Checker
+from sidecar.contract import Call
 from sidecar.errors import RefusedError
 
 from .rig.model import Step
@@ -125,6 +126,7 @@ async def test_the_manuals_sidecar_reads_freely_writes_by_a_card_and_is_the_rela
     assert "gave no answer" in await relay.use(user, "house__lights_status")
     assert "✗ house" in await relay.cli("providers", "doctor", fails=True)
     await relay.cli("providers", "remove", "house")
+    await relay.exchange(user, "/grants", "There are none")
 
 
 class Bank:

@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from sidecar import http
-from sidecar.errors import PlainError, RefusedError
+from sidecar.errors import PlainError, RefusedError, UnreachableError
 from sidecar.hosts import host_of
 from sidecar.tiers import Tier
 
@@ -99,7 +99,7 @@ def _decoded(headers: CIMultiDict[str]) -> CIMultiDict[str]:
     """The headers of a reply that aiohttp has decompressed. One that it cannot read cannot be scrubbed."""
     encoding = ",".join(headers.popall("Content-Encoding", [])).lower()
     if encoding not in READABLE_ENCODINGS:
-        raise RefusedError("The server compressed its reply in a way that the vault cannot check.")
+        raise UnreachableError("The server compressed its reply in a way that the vault cannot check.")
     if encoding:
         headers.popall("Content-Length", None)
     return headers

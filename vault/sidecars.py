@@ -22,7 +22,7 @@ class Sidecars:
         self._keeper, self._proxy = keeper, proxy
 
     def approve(self, **call: Any) -> str:
-        return approvals.sign(self._key(), approvals.Call(**call))
+        return approvals.sign(self._key(), contract.Call(**call))
 
     def public_key(self) -> str:
         return approvals.public_text(self._key())

@@ -12,6 +12,7 @@ from relay.hooks import Hooks, HooksOf
 from relay.identity import Chat, Person, Turn
 from relay.inbox.message import Message
 from relay.inbox.store import IN_A_TURN, UNFINISHED, Inbox, State
+from relay.outbox.pace import Bucket
 from relay.workers import Workers
 from sidecar.errors import PlainError
 
@@ -24,6 +25,8 @@ from .transcript import UNKNOWN
 
 log = logging.getLogger(__name__)
 
+# Turns that start together share the processor, so all would be answered late, and then queue for Telegram's pace.
+STARTS_AT_ONCE, STARTS_A_SECOND = 2, 100
 OUR_FAULT = "Something went wrong on my side, and this turn has ended. The relay's log has the cause."
 
 
@@ -45,6 +48,7 @@ class Turns:
 
     def __post_init__(self) -> None:
         self._workers = Workers(self.core.tasks, self._step)
+        self._starts = Bucket(STARTS_AT_ONCE, STARTS_A_SECOND)
         self.running: dict[int, Turn] = {}
         self._replies: WeakKeyDictionary[Turn, str] = WeakKeyDictionary()
         self.wake: Callable[[Chat], None] = self._workers.wake
@@ -108,6 +112,7 @@ class Turns:
     async def _step(self, chat: Chat) -> bool:
         if not (waiting := self.inbox.next_turn(chat)):
             return False
+        await self._starts.take()
         (message, state), switches = waiting, self.core.switches.of(chat.id)
         if switches["work"] != "running":
             return False

@@ -13,7 +13,7 @@ from relay.providers.client import Client
 from relay.providers.registry import Provider, Registry
 from relay.state.audit import HOST
 from sidecar import contract, rpc
-from sidecar.approvals import Call
+from sidecar.contract import Call
 from sidecar.errors import PlainError, RefusedError
 from sidecar.home import Home
 from sidecar.hosts import parse_url

@@ -80,5 +80,8 @@ class Grants:
     def revoke(self, grant: Grant) -> None:
         self._database.run(grants.delete().where(grants.c.id == grant.id))
 
+    def revoke_for(self, prefix: str) -> None:
+        self._database.run(grants.delete().where(grants.c.action.startswith(prefix, autoescape=True)))
+
     def end_with(self, conversation: int) -> None:
         self._database.run(grants.delete().where(grants.c.conversation == conversation))

@@ -15,7 +15,7 @@ from relay.identity import Turn
 from relay.outbox.quoting import inline
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
-from sidecar.approvals import Call
+from sidecar.contract import Call
 from sidecar.errors import PlainError, RefusedError
 from sidecar.tiers import Tier
 

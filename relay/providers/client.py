@@ -8,8 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from relay.actions.table import UnknownOutcomeError
 from sidecar import rpc
-from sidecar.approvals import Call
-from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME
+from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME, Call
 from sidecar.errors import RefusedError, UnreachableError
 from sidecar.home import Home
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from relay.identity import Person
+from relay.policy.grants import Grants
 from relay.state.database import Database
 from sidecar.tiers import Tier
 
@@ -32,4 +33,6 @@ class Registry:
 
     def set(self, name: str, provider: Provider | None) -> None:
         with self._database.transaction():
+            if not (provider and (old := self.all().get(name)) and old.url == provider.url):
+                Grants(self._database).revoke_for(f"{name}__")  # they were given to another sidecar
             self._database.set_fact(FACT, [vars(each) for each in (self.all() | {name: provider}).values() if each])

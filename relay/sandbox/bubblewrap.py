@@ -78,11 +78,8 @@ class Bubblewrap:
         command += ["--bind", str(self._home.folder("run", name)), f"/data/run/{name}", "--remount-ro", "/"]
         command += ["--setenv", "RELAY_HOME", "/data", "--chdir", str(root), sys.executable, "-m", f"providers.{name}"]
         while True:
-            with subprocess.Popen(command, stdin=subprocess.DEVNULL, env={}) as process:  # noqa: ASYNC220
-                try:
-                    await _ended(process)
-                finally:
-                    process.kill()
+            with contextlib.suppress(OSError):  # out of memory or processes: `/providers` shows that it is down
+                await _run(command)
             await asyncio.sleep(RESTART_SECONDS)
 
     def _mounts(self, *more: Path) -> list[str]:
@@ -113,14 +110,16 @@ def _private(home: Home) -> list[Path]:
     return [path.resolve() for path in paths if path.exists()]
 
 
-async def _ended(process: subprocess.Popen[bytes]) -> None:
-    loop, ended, handle = asyncio.get_running_loop(), asyncio.Event(), os.pidfd_open(process.pid)
-    loop.add_reader(handle, ended.set)
-    try:
+async def _run(command: list[str]) -> None:
+    """Until it ends, or this is cancelled."""
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    with contextlib.ExitStack() as stack:
+        process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, env={}))  # noqa: ASYNC220
+        stack.callback(process.kill)
+        stack.callback(os.close, handle := os.pidfd_open(process.pid))
+        loop.add_reader(handle, ended.set)
+        stack.callback(loop.remove_reader, handle)
         await ended.wait()
-    finally:
-        loop.remove_reader(handle)
-        os.close(handle)
 
 
 def _spawn(command: list[str], link: int) -> subprocess.Popen[bytes]:

@@ -36,7 +36,9 @@ class Program:
             with contextlib.suppress(ValueError, RecursionError):
                 match json.loads(line.decode(errors="replace")):
                     case {"exited": code, "said": str(said)}:
-                        raise self._gone(f"with exit code {inline(str(code), 10)}. {said and inline(said.strip()[-400:], 400)}")
+                        raise self._gone(
+                            f"with exit code {inline(str(code), 10)}. {said and inline(said.strip()[-400:], 400)}"
+                        )
                     case dict(message):
                         return message
 

@@ -10,7 +10,7 @@ from relay.providers.client import Client
 from relay.providers.providers import Providers
 from relay.providers.schema import Reply
 from sidecar import contract
-from sidecar.approvals import Call
+from sidecar.contract import Call
 from sidecar.errors import RefusedError, UnreachableError
 
 MOST_POSTS, LONGEST_TEXT, ACCOUNT_SECONDS = 20, 2000, 3600
