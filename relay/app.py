@@ -138,6 +138,7 @@ class Relay:
     async def run(self, poller: Poller) -> None:
         core = self.core
         self.plugins.tick()  # before any turn resumes
+        await self.providers.start()
         for part in (core.cards, self.turns, self.router):
             part.resume()
         log.info("@%s is running.", core.bot["username"])
@@ -149,7 +150,6 @@ class Relay:
             core.audit.keep_sealing(),
             _keep_menus(core.telegram, core.roster, self.commands),
             _check_key(core.models),
-            self.providers.run(),
             self.memory.run(),
             self.mcp.run(),
             self.jobs.listen(),

@@ -172,12 +172,15 @@ async def test_another_makers_sidecar_gets_its_code_and_no_write_of_unknown_outc
         await relay.tap(user, await relay.card(user, "may have run already"), "Deny")
         assert (await relay.answered(user, question))[0].startswith("Outcome unknown") and len(first.buttons) == 2
 
-        bank.hangs_up, question = False, relay.ask(user, tool("town__bank_pay", to="Bo"), Step())
+        bank.hangs_up, question = (
+            False,
+            relay.ask(user, tool("town__bank_pay", to="Bo"), tool("town__bank_statement"), Step()),
+        )
         await relay.tap(user, await relay.card(user, "to: Bo"), "Approve")
         await eventually(lambda: bank.calls[-1]["params"] == {"to": "Bo"})
         await relay.restart()
         assert (await relay.answered(user, question))[0].startswith("Outcome unknown")
-        assert [each["action"] for each in bank.calls] == ["statement", "pay", "pay"]
+        assert [each["action"] for each in bank.calls] == ["statement", "pay", "pay", "statement"]
 
 
 async def test_a_write_is_reported_as_done_refused_or_unknown_only_when_it_is(relay):

@@ -14,7 +14,7 @@ from .client import Client
 from .registry import Provider, Registry
 from .schema import Schema
 
-LOOK_SECONDS, FIRST_PAUSE, REFRESH_SECONDS = 2, 0.1, 60
+LOOK_SECONDS, FIRST_PAUSE, REFRESH_SECONDS, START_SECONDS = 2, 0.1, 60, 5
 
 
 class Providers:
@@ -24,7 +24,7 @@ class Providers:
         self.problems: dict[str, str] = {}
         self.challenges: dict[tuple[int, str], tuple[Client, str]] = {}
 
-    async def run(self) -> None:
+    async def _follow(self) -> None:
         kept: dict[str, tuple[Provider, asyncio.Task[None]]] = {}
         while True:
             wanted = self.registry.all()
@@ -35,6 +35,14 @@ class Providers:
             for name in wanted.keys() - kept.keys():
                 kept[name] = wanted[name], self.core.tasks.create_task(self._keep(wanted[name]))
             await asyncio.sleep(LOOK_SECONDS)
+
+    async def start(self) -> None:
+        """Waits a little for the sidecars, so that work which resumes, or is overdue, finds its tools."""
+        self.core.tasks.create_task(self._follow())
+        for _ in range(int(START_SECONDS / FIRST_PAUSE)):
+            if self.registry.all().keys() <= self.connected.keys():
+                return
+            await asyncio.sleep(FIRST_PAUSE)
 
     def listing(self, person: Person) -> str:
         """For the system prompt."""
