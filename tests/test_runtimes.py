@@ -35,7 +35,7 @@ async def test_a_runtime_works_in_the_sandbox_asks_by_our_cards_stops_and_resume
 
     command = "echo $((6*7)) > made; cat made $MEMORY_FILE /skills/knots/SKILL.md; env"
     first = await relay.converse(
-        user, Step("Looking.", shell=command), Step("Slowly it comes. " * 4, chunk=9, chunk_delay=0.25)
+        user, Step("Looking.", shell=command), Step("Slowly it comes. " * 12, chunk=9, chunk_delay=0.25)
     )
     assert all(words in first.tool_results[0] for words in ("42", "parrot is green", "Rabbit"))
     assert API_KEY not in first.tool_results[0] and KEY not in first.tool_results[0]
