@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from sidecar import health, rpc, service
 from sidecar.approvals import Checker
 from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, Call
-from sidecar.errors import PlainError, RefusedError
+from sidecar.errors import PlainError, RefusedError, wrong_arguments
 from sidecar.home import Home
 
 from .context import ChallengeError, Context
@@ -65,8 +65,7 @@ class Host:
             asked = Asked.model_validate_json(await request.read())
             answer = await work(Context(actor, self._vault), asked, request.headers.get(TOKEN_HEADER, ""))
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            return _error(400, f"Wrong arguments. {'; '.join(faults)}")
+            return _error(400, wrong_arguments(error.errors()))
         except ChallengeError as error:
             challenge = {"id": error.challenge, "hint": str(error)}
             return web.json_response({"status": "challenge_pending", "challenge": challenge}, status=202)

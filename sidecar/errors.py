@@ -1,5 +1,8 @@
 """The errors that are worded for a person: one line, with the cause and the fix."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 EXIT_SETUP = 78  # EX_CONFIG: starting again would fail again
 
 
@@ -17,3 +20,8 @@ class RefusedError(PlainError):
 
 class UnreachableError(PlainError):
     """Something that we rely on gave no answer. Trying again may work."""
+
+
+def wrong_arguments(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Words the `errors()` of pydantic's `ValidationError`."""
+    return "Wrong arguments. " + "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in faults)

@@ -12,7 +12,7 @@ from relay.policy.decide import Effect
 from relay.policy.marks import Marks, conversation_of
 from relay.policy.permits import Permits
 from relay.state.audit import Audit
-from sidecar.errors import PlainError, RefusedError
+from sidecar.errors import PlainError, RefusedError, wrong_arguments
 
 from .table import Outcome
 from .toolbox import Toolbox
@@ -50,8 +50,7 @@ class Calls:
         try:
             given = action.parameters.model_validate(arguments)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            raise RefusedError(f"Wrong arguments. {'; '.join(faults)}") from error
+            raise RefusedError(wrong_arguments(error.errors())) from error
         if action.precheck and turn.person.tier.covers(action.tier):
             await action.precheck(turn, given)
         await self.permits.obtain(action.deed(given, repeated), turn, conversation_of(turn))

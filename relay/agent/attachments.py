@@ -40,7 +40,7 @@ class Attachments:
         blocks: list[Block] = []
         for index, attachment in enumerate(message.attachments):
             content = await self._download(attachment)
-            name = re.sub(r"[^\w.-]", "_", attachment.name)[-60:]
+            name = plain_name(attachment.name)
             path, encoded = f"attachments/{message.id}-{index}-{name}", base64.b64encode(content).decode()
             if turn.chat.is_guest:  # its workspace serves other chats too, so nothing may stay there
                 saved, text = "not saved", "A guest chat takes no files. Ask for it in private."
@@ -71,6 +71,10 @@ class Attachments:
         if attachment.size > LARGEST:
             raise RefusedError("Telegram hands a bot no file over 20 MB. Send a link, or use `relayctl folders add`.")
         return await self.telegram.download(attachment.file_id)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[^\w.-]", "_", name)[-60:]
 
 
 def _picture_type(content: bytes) -> str:

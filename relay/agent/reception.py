@@ -125,8 +125,7 @@ class Reception:
             "a quoted message": message.quote and message.quote_is_foreign,
             OF_A_GROUP: turn.person.room,
         }
-        for source in filter(sources.get, sources):
-            self.core.marks.add(conversation_of(turn), source)
+        self.core.marks.take_in(turn, filter(sources.get, sources))
         if message.foreign:
             self.core.known.seen(turn.person.workspace, urls_in(message.text))
         else:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from relay.policy.decide import Effect
-from relay.providers.client import Client
+from relay.providers.client import WELL, Client
 from relay.providers.registry import Provider, Registry
 from relay.state.audit import HOST
 from sidecar import contract, rpc
@@ -131,7 +131,7 @@ async def _query(provider: Provider, call: Call, write: bool) -> str:
 
 async def _examined(provider: Provider) -> str:
     async with Client(Home.from_environment(), provider) as client:
-        if (state := await client.health()) not in ("ok", "healthy"):
+        if (state := await client.health()) not in WELL:
             raise RefusedError(f"It says that it is {state!r}.")
         return ", ".join(f"{each.id} has {len(each.actions)} actions" for each in (await client.schema()).services)
 

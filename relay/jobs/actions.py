@@ -167,8 +167,7 @@ class JobActions:
         return here and work.profile == turn.profile.name
 
     def _taken_in(self, turn: Turn, work: Work, text: str) -> str:
-        for source in work.marks:
-            self.core.marks.add(conversation_of(turn), source)
+        self.core.marks.take_in(turn, work.marks)
         return text
 
 

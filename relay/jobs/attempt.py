@@ -82,8 +82,7 @@ class Attempt:
     async def _begin(self) -> None:
         work, core = self.run.work, self._core
         check_work(self.turn.person, work)
-        for source in work.marks:
-            core.marks.add(conversation_of(self.turn), source)
+        core.marks.take_in(self.turn, work.marks)
         if work.unscreened:
             await self._screen()
         if work.vouched:  # these addresses were fixed beforehand, so they can carry nothing that the job learns

@@ -121,8 +121,7 @@ class MemoryActions:
         lines = []
         with self.core.database.transaction():
             for entry in entries:
-                for source in (marks := marks_for(turn.person, entry)):
-                    self.core.marks.add(conversation_of(turn), source)
+                self.core.marks.take_in(turn, marks := marks_for(turn.person, entry))
                 notes = " [shared]" * (entry.scope == HOUSEHOLD) + (f" [from {marks[0]}]" if marks else "")
                 lines.append(line(entry, turn.zone, longest) + notes)
         return Outcome("\n".join(lines) or "Nothing was found.")

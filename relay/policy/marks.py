@@ -1,5 +1,7 @@
 """What a conversation or a workspace has taken in besides its user's own words. A mark travels with the data."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sql
 
 from relay.identity import Turn
@@ -45,6 +47,10 @@ class Marks:
 
     def add(self, holder: str, source: str) -> None:
         self._database.run(ADD, holder=holder, source=source)
+
+    def take_in(self, turn: Turn, sources: Iterable[str]) -> None:
+        for source in sources:
+            self.add(conversation_of(turn), source)
 
     def carry(self, origin: str, holder: str) -> None:
         self._database.run(CARRY, of=origin, to=holder)

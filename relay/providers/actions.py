@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import secrets
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from relay.actions.table import Action, Foreign, Outcome
+from relay.agent.attachments import PREVIEW, plain_name
 from relay.core import Core
 from relay.identity import Turn
 from relay.outbox.quoting import inline
@@ -22,7 +22,7 @@ from sidecar.tiers import Tier
 from .client import Client
 from .schema import Card, Declared, Reply, Schema
 
-LONGEST, PREVIEW = 30_000, 6000
+LONGEST = 30_000
 
 
 class Prepared(Foreign):
@@ -90,7 +90,7 @@ class ProviderActions:
         text = reply.data if isinstance(reply.data, str) else json.dumps(reply.data, ensure_ascii=False)
         parts = [text[:LONGEST] + "\n[cut: ask for less]" * (len(text) > LONGEST)] * (reply.data is not None)
         for file in reply.attachments:
-            name = re.sub(r"[^\w.-]", "_", file.filename)[-60:]
+            name = plain_name(file.filename)
             path = f"attachments/{turn.id}-{secrets.token_hex(2)}-{name}"
             try:
                 start = await self.core.sandboxes.store(turn, path, file.inline, PREVIEW)

@@ -16,6 +16,7 @@ from .registry import Provider
 from .schema import Json, Reply, Schema
 
 SECONDS, QUICK_SECONDS, LARGEST, LONGEST_ERROR = 90, 5, 45 << 20, 600
+WELL = ("ok", "healthy")  # what `health` may say
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 

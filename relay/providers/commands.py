@@ -9,6 +9,7 @@ from relay.outbox.quoting import inline
 from sidecar.errors import PlainError, RefusedError
 
 from .accounts import Accounts
+from .client import WELL
 from .providers import Providers
 
 CODES_A_MINUTE = 5
@@ -59,7 +60,7 @@ class ProviderCommands:
             state = await client.health()
         except PlainError as error:
             return f"⚠️ **{name}**: {error}"
-        return f"**{name}**: {services}" if state in ("ok", "healthy") else f"⚠️ **{name}** says {inline(state, 40)}"
+        return f"**{name}**: {services}" if state in WELL else f"⚠️ **{name}** says {inline(state, 40)}"
 
     async def _otp(self, request: Request) -> str:
         if len(request.words) < 2:
