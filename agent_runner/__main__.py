@@ -66,7 +66,7 @@ async def main() -> None:
         text, code = await processes.run(
             partial(TOOLS[name], **arguments), terms["output"], largest_file, stream.read()
         )
-        text += await warden.report()
+        text += await warden.report(code)
         empty = not others() and not any(Path("/tmp").iterdir())
         await stream.write(json.dumps({"text": text, "code": code, "empty": empty}, ensure_ascii=False).encode())
         return stream.end()

@@ -18,7 +18,7 @@ from .environment import HOST_FOLDERS, MOST_MEMORY, MOST_TASKS, WORKSPACE
 from .processes import Processes, bash
 
 LOOK_SECONDS, MEASURE_SECONDS, SLACK = 0.1, 15, 1 << 20
-PR_SET_DUMPABLE, MEGABYTE = 4, 10**6
+PR_SET_DUMPABLE, MEGABYTE, FILE_TOO_LARGE = 4, 10**6, 128 + signal.SIGXFSZ
 MEASURE = f"du -sxB1 {WORKSPACE} 2>&- || {{ chmod -R u+rX {WORKSPACE} 2>&-; du -sxB1 {WORKSPACE} 2>&-; }}"
 
 
@@ -38,7 +38,7 @@ class Warden:
     def __init__(self, processes: Processes) -> None:
         self.alarm = ""  # why everything was ended, for the next result to carry
         self._processes, self._measuring = processes, asyncio.Lock()
-        self._room = self._used = self._free_then = 0
+        self._room = self._used = self._free = self._lost = 0
         self._measured_at = 0.0
 
     async def admit(self, megabytes: int) -> int:
@@ -51,9 +51,9 @@ class Warden:
         writes_to_host = any(os.access(each, os.W_OK) for each in Path(HOST_FOLDERS).glob("*"))
         return resource.RLIM_INFINITY if writes_to_host else self._room
 
-    async def report(self) -> str:
+    async def report(self, code: int | None) -> str:
         """What the model must be told after a tool has run."""
-        if self._used > self._room or self._may_be_full():
+        if self._used > self._room or code == FILE_TOO_LARGE or self._may_be_full():
             await self._measure()
         alarm, self.alarm = self.alarm, ""
         if self._used > self._room:
@@ -81,12 +81,17 @@ class Warden:
                 await self._measure()
 
     def _may_be_full(self) -> bool:
-        """Counting files is slow, so it waits until the whole disk has lost as much as the workspace had left."""
-        return self._free_then - _free() > max(self._room - self._used, SLACK)
+        """Counting files is slow, so it waits until the whole disk has lost half of what the workspace had left.
+
+        Only losses are added up, since other programs free space meanwhile.
+        """
+        before, self._free = self._free, _free()
+        self._lost += max(before - self._free, 0)
+        return self._lost > max((self._room - self._used) // 2, SLACK)
 
     async def _measure(self) -> None:
         async with self._measuring:
-            self._free_then, before = _free(), self._used
+            self._free, self._lost, before = _free(), 0, self._used
             text, _ = await self._processes.run(partial(bash, MEASURE), 1000, 0, asyncio.Future())
             self._used = max((int(word) for word in text.split() if word.isdecimal()), default=before)
             if self._measured_at and self._used > max(self._room, before):

@@ -22,3 +22,11 @@ async def test_a_full_workspace_takes_nothing_more_even_after_a_restart(world):
     await world.restart()
     assert "workspace is full" in await world.use(user, "write", path="more", content="x")
     assert (await world.shell(user, "cat more")).startswith("cat: more: No such file")
+
+
+async def test_a_full_workspace_is_noticed_while_another_program_frees_the_disk(world):
+    await world.start(workspace_megabytes=20)
+    (ballast := world.scratch / "ballast").write_bytes(bytes(100 * 10**6))
+    assert await world.shell(user := world.new_user(), "touch /tmp/keep; echo measured") == "measured"
+    ballast.unlink()
+    assert "workspace is full" in await world.shell(user, "head -c 15M /dev/zero | tee a > b")

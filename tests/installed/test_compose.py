@@ -126,7 +126,7 @@ async def test_a_provider_is_a_profile_with_no_network_that_reaches_only_the_vau
 async def test_a_plugin_from_the_host_runs_in_a_container_of_its_own(stack):
     (stack.scratch / "hello.py").write_text(TEMPLATE.format(name="hello", command="hello"))
     await stack.cli("plugin", "add", "hello.py", "--yes")
-    await stack.hears(ADMIN, "hello")
+    await stack.hears(ADMIN, "A plugin is ready")
     await stack.exchange(ADMIN, "/hello there", "Hello, there!")
     await stack.cli("plugin", "remove", "hello")
 
