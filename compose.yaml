@@ -104,6 +104,7 @@ services:
       - launcher-sockets:/data/run/launcher:ro
       - google-sockets:/data/run/google:ro
       - social-sockets:/data/run/social:ro
+      - account-sockets:/data/run/account:ro
     healthcheck:
       <<: *health
       test: [CMD, python, -m, sidecar.health, relay]
@@ -115,12 +116,15 @@ services:
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
       RELAY_VAULT_KEY:
+      RELAY_VAULT_MTPROTO:
     volumes:
       - vault-data:/data/vault
       - vault-key:/data/keys/vault
       - vault-sockets:/data/run/vault
       - google-sockets:/data/run/google
       - social-sockets:/data/run/social
+      - account-sockets:/data/run/account
+      - mtproto-sockets:/data/run/mtproto
     healthcheck:
       <<: *health
       test: [CMD, python, -m, sidecar.health, vault]
@@ -178,6 +182,18 @@ services:
       <<: *health
       test: [CMD, python, -m, sidecar.health, social]
 
+  account:
+    <<: *service
+    profiles: [account]
+    command: [python, -m, providers.account]
+    volumes:
+      - account-data:/data/account
+      - account-sockets:/data/run/account
+      - mtproto-sockets:/data/run/mtproto:ro # the relay does not get these: they hand out the keys
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, account]
+
   # Builds the image that the launcher starts, and exits.
   sandbox-image:
     <<: *confined
@@ -214,3 +230,6 @@ volumes:
   launcher-sockets:
   google-sockets:
   social-sockets:
+  account-data:
+  account-sockets:
+  mtproto-sockets:

@@ -5,7 +5,7 @@ An action raises `RefusedError` when nothing was done. Any other failure is a 5x
 
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from sidecar import health, rpc, service
 from sidecar.approvals import Checker
 from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, Call
-from sidecar.errors import PlainError, RefusedError, wrong_arguments
+from sidecar.errors import CodedError, PlainError, RefusedError, wrong_arguments
 from sidecar.home import Home
 
 from .context import ChallengeError, Context
@@ -66,6 +66,8 @@ class Host:
             answer = await work(Context(actor, self._vault), asked, request.headers.get(TOKEN_HEADER, ""))
         except ValidationError as error:
             return _error(400, wrong_arguments(error.errors()))
+        except CodedError as error:
+            return _error(400, str(error), errorCode=error.code, details=error.details)
         except ChallengeError as error:
             challenge = {"id": error.challenge, "hint": str(error)}
             return web.json_response({"status": "challenge_pending", "challenge": challenge}, status=202)
@@ -111,17 +113,18 @@ def serve(name: str, *tables: Table, port: int, key: str) -> None:
 
 
 def run(name: str, *tables: Table) -> None:
-    """For one of ours, which has two sockets and no network."""
-
-    async def main(home: Home) -> None:
-        connector = aiohttp.UnixConnector(str(home.socket(name, "out")), limit=0)
-        async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as vault:
-            await (runner := web.AppRunner(Host(name, list(tables), "", vault).app, access_log=None)).setup()
-            await web.SockSite(runner, rpc.bind(home.socket(name, "serve"))).start()
-            await health.report(home, name)
-
-    service.run(name, main)
+    """For one of ours, which has sockets and no network."""
+    service.run(name, lambda home: keep(home, name, list(tables)))
 
 
-def _error(status: int, message: str) -> web.Response:
-    return web.json_response({"status": "error", "error": message}, status=status)
+async def keep(home: Home, name: str, tables: list[Table], routes: Iterable[web.RouteDef] = ()) -> None:
+    connector = aiohttp.UnixConnector(str(home.socket(name, "out")), limit=0)
+    async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as vault:
+        (app := Host(name, tables, "", vault).app).add_routes(routes)
+        await (runner := web.AppRunner(app, access_log=None)).setup()
+        await web.SockSite(runner, rpc.bind(home.socket(name, "serve"))).start()
+        await health.report(home, name)
+
+
+def _error(status: int, message: str, **more: Any) -> web.Response:
+    return web.json_response({"status": "error", "error": message, **more}, status=status)

@@ -34,10 +34,12 @@ class Action:
     params: type[Params]
     run: Callable[[Context, Any], Awaitable[Any]]
     card: Callable[[Context, Any], Awaitable[Card]] | None
+    about: str
+    surfaces: dict[str, Any] = field(default_factory=dict)  # its names in interfaces other than the agent's
 
     def described(self, name: str) -> dict[str, Any]:
-        about = " ".join((inspect.getdoc(self.run) or "").split())
-        return {"id": name, "type": self.effect, "description": about, "schema": self.params.model_json_schema()}
+        about, schema = " ".join(self.about.split()), self.params.model_json_schema()
+        return {"id": name, "type": self.effect, "description": about, "schema": schema, "surfaces": self.surfaces}
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Table:
 
         def declare(run: Handler) -> Handler:
             params = typing.get_type_hints(run)[list(inspect.signature(run).parameters)[1]]
-            self.actions[run.__name__.removesuffix("_")] = Action(effect, params, run, card)
+            self.actions[run.__name__.removesuffix("_")] = Action(effect, params, run, card, inspect.getdoc(run) or "")
             return run
 
         return declare

@@ -14,6 +14,7 @@ from sidecar.errors import PlainError
 from sidecar.home import Home
 
 from .about import About
+from .account.account import Account
 from .actions import chat, host, send_file, web_search, workspace
 from .actions.calls import Calls
 from .actions.create import Create
@@ -134,6 +135,7 @@ class Relay:
         )
         door = Door(core.roster, self.codes, audit, claim_secret)
         self.intake = Intake(core, self.inbox, door, self.router.wake, self.turns.follow_group)
+        self.account = Account(core, self.providers, self.intake)
 
     async def run(self, poller: Poller) -> None:
         core = self.core
@@ -160,6 +162,7 @@ class Relay:
             self.jobs.tick()
             self.plugins.tick()
             self.social.tick()
+            self.account.tick()
             core.sandboxes.tidy(core.access.still_holds)
             core.outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:

@@ -12,6 +12,7 @@ PERSONA = "persona"  # the actor for all that is social
 HOSTS = {
     "google": dict.fromkeys(("gmail.googleapis.com", "people.googleapis.com", "www.googleapis.com"), "googleapis.com"),
     "social": {host: host for host in ("api.x.com", "bsky.social", "www.moltbook.com")},
+    "account": {},  # it speaks MTProto, through a socket of its own
 }
 
 
@@ -35,3 +36,11 @@ class Call:
 def owner(provider: str, actor: str) -> str:
     """Of a credential in the vault. It names no person, so no request through the gate gets it."""
     return f"{provider}:{actor}"
+
+
+def in_lines(params: dict[str, Any]) -> str:
+    """A value's own lines are indented, so that none can pass for another parameter."""
+    shown = {
+        name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for name, each in params.items()
+    }
+    return "\n".join(f"{name}: {value}".replace("\n", "\n    ") for name, value in shown.items())

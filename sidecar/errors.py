@@ -18,6 +18,14 @@ class RefusedError(PlainError):
     """One request was turned down."""
 
 
+class CodedError(RefusedError):
+    """A refusal that a program can tell from others."""
+
+    def __init__(self, code: str, message: str, /, **details: Any) -> None:
+        super().__init__(message)
+        self.code, self.details = code, details
+
+
 class UnreachableError(PlainError):
     """Something that we rely on gave no answer. Trying again may work."""
 

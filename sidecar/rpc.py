@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import PlainError, RefusedError, UnreachableError
+from .errors import CodedError, PlainError, RefusedError, UnreachableError
 
 LINE_LIMIT = 128 << 20  # a file that is sent, as JSON
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -41,6 +41,8 @@ async def serve(path: Path, operations: Mapping[str, Callable[..., Any]]) -> Non
                 name, arguments = json.loads(line)
                 try:
                     reply = {"result": await Local(operations).call(name, **arguments)}
+                except CodedError as error:
+                    reply = {"refused": str(error), "code": error.code, "details": error.details}
                 except PlainError as error:
                     reply = {"refused": str(error)}
                 writer.write(json.dumps(reply).encode() + b"\n")
@@ -75,6 +77,8 @@ class Client:
             raise self._unreachable() from error
         finally:
             writer.close()
+        if "code" in reply:
+            raise CodedError(reply["code"], reply["refused"], **reply["details"])
         if "refused" in reply:
             raise RefusedError(reply["refused"])
         return reply["result"]

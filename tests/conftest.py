@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -76,3 +78,19 @@ def home(tmp_path, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     return Home(tmp_path)
+
+
+@pytest.fixture(scope="module")
+async def account_sidecar():
+    from .rig.account import open_sidecar
+
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(prefix="relay-") as folder:
+        async with open_sidecar(Path(folder), patch) as sidecar:
+            yield sidecar
+
+
+@pytest.fixture
+def account(account_sidecar):
+    """One account's sidecar for a whole file. Each test starts with no messages and no script."""
+    account_sidecar.telegram.reset()
+    return account_sidecar

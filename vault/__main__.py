@@ -2,7 +2,7 @@
 
 Holds: every credential but the bot token.
 Hostile input: requests that a model composed, and whatever servers answer.
-Never: returns a secret, follows a redirect, or stores a credential that a socket hands it.
+Never: follows a redirect. Never returns a secret, or stores one that a socket hands it, but on `keys`.
 
 Each socket is one authority:
     proxy     sends one request out, with a named credential or none
@@ -11,6 +11,8 @@ Each socket is one authority:
     sign      signs the token for one write at a provider
     consent   connects a person's Google account by a code that it redeems itself, or disconnects it
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
+    keys      for the account sidecar alone: loads and stores its MTProto keys
+    tunnel    for the same: a TCP connection to one of Telegram's addresses
 """
 
 import asyncio
@@ -19,6 +21,7 @@ from functools import partial
 from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
 
+from .accounts import CHUNK, Accounts, tunnel
 from .consent import Consent
 from .keeper import Keeper
 from .models import ModelCalls
@@ -31,12 +34,14 @@ async def main(home: Home) -> None:
     async with Proxy(keeper) as proxy:
         models = ModelCalls(keeper, proxy)
         sidecars = Sidecars(keeper, proxy)
-        consent = Consent(keeper)
+        consent, accounts = Consent(keeper), Accounts(keeper)
         consenting = {name: getattr(consent, name) for name in ("begin", "finish", "allowed", "disconnect")}
         await asyncio.gather(
             rpc.serve(home.socket("vault", "consent"), consenting),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
             *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),
+            rpc.serve(home.socket("mtproto", "keys"), {"load": accounts.load, "save": accounts.save}),
+            rpc.listen(home.socket("mtproto", "tunnel"), tunnel, CHUNK),
             http.serve(home.socket("vault", "proxy"), proxy.forward),
             http.serve(home.socket("vault", "model"), models.forward),
             rpc.serve(home.socket("vault", "catalogue"), {"list": keeper.catalogue, "mask": keeper.mask}),

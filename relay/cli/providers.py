@@ -31,7 +31,7 @@ TAKEN = ("mcp", "plugin")  # tools of other kinds begin so
 
 @providers.command()
 def add(
-    name: Annotated[str, typer.Argument(help=f"{' or '.join(contract.HOSTS)}, or your own name for one at a URL.")],
+    name: Annotated[str, typer.Argument(help=f"{', '.join(contract.HOSTS)}, or your own name for one at a URL.")],
     url: Annotated[str, typer.Option(help="Where your own sidecar listens.")] = "",
     user: Annotated[list[int] | None, typer.Option(min=1, help="Who may use it besides the admin. Repeat it.")] = None,
     everyone: Annotated[bool, typer.Option("--everyone", help="All at WRITE_LOCAL and above.")] = False,
@@ -41,7 +41,7 @@ def add(
     if not re.fullmatch(r"[a-z][a-z0-9]{1,19}", name) or name in TAKEN:
         raise RefusedError(f"Name it in 2 to 20 lower-case letters and digits, and not {' or '.join(TAKEN)}.")
     if bool(url) == (name in contract.HOSTS):
-        raise RefusedError(f"{' and '.join(contract.HOSTS)} are built in and take no --url. Any other needs one.")
+        raise RefusedError(f"The built-in ones ({', '.join(contract.HOSTS)}) take no --url. Any other needs one.")
     if url and "://" not in url:
         raise RefusedError("Give the whole URL, such as http://127.0.0.1:3001.")
     provider = Provider(name, url and str(parse_url(url)).rstrip("/"), user or [], everyone, social or name == "social")

@@ -15,7 +15,7 @@ from relay.identity import Turn
 from relay.outbox.quoting import inline
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
-from sidecar.contract import Call
+from sidecar.contract import Call, in_lines
 from sidecar.errors import PlainError, RefusedError
 from sidecar.tiers import Tier
 
@@ -58,7 +58,7 @@ class ProviderActions:
             params = given.model_dump()
             reply = await self.client.prepare(call(turn, params)) if self.schema.prepares else None
             self._pass_on_challenge(turn, service, reply)
-            given._card = (reply and reply.card) or Card(title="", text=_in_lines(params), params=params)
+            given._card = (reply and reply.card) or Card(title="", text=in_lines(params), params=params)
 
         async def run(turn: Turn, given: Prepared) -> Outcome:
             if given._card:
@@ -98,11 +98,3 @@ class ProviderActions:
             except PlainError as error:  # a write that has happened must not look refused
                 parts.append(f"[the call succeeded, but its file {name} is lost: {error}]")
         return Outcome(self.core.redactor.redact("\n".join(parts)) or "Done.")
-
-
-def _in_lines(params: dict[str, Any]) -> str:
-    """A value's own lines are indented, so that none can pass for another parameter."""
-    shown = {
-        name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for name, each in params.items()
-    }
-    return "\n".join(f"{name}: {value}".replace("\n", "\n    ") for name, value in shown.items())

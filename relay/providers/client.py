@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from relay.actions.table import UnknownOutcomeError
 from sidecar import rpc
 from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME, Call
-from sidecar.errors import RefusedError, UnreachableError
+from sidecar.errors import CodedError, RefusedError, UnreachableError
 from sidecar.home import Home
 
 from .registry import Provider
@@ -100,5 +100,7 @@ class Client:
 
 def _checked(reply: Reply) -> Reply:
     if reply.status not in ("ok", "success") and not (reply.status == "challenge_pending" and reply.challenge):
-        raise RefusedError((reply.error or reply.message or reply.status)[:LONGEST_ERROR])
+        cause = (reply.error or reply.message or reply.status)[:LONGEST_ERROR]
+        code = "unavailable" if reply.code == UNKNOWN_OUTCOME else reply.code  # for a write, `_post` has raised
+        raise CodedError(code, cause, **reply.details) if code else RefusedError(cause)
     return reply

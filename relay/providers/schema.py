@@ -16,6 +16,7 @@ class Declared(BaseModel):
     description: str = Field("", max_length=2000)
     json_schema: Json | None = Field(None, alias="schema")
     params: dict[str, Json] = {}  # or, for each parameter, its type, its description and whether it is required
+    surfaces: Json = {}  # its names in interfaces other than the agent's
 
     @property
     def effect(self) -> Effect:
@@ -63,6 +64,7 @@ class Reply(BaseModel):
     data: Any = None
     error: str = ""
     code: str = Field("", alias="errorCode")
+    details: Json = {}
     message: str = ""
     card: Card | None = None
     challenge: Challenge | None = None

@@ -27,6 +27,7 @@ CONFINEMENT = (
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 OWN_ETC = Path(__file__).with_name("etc")
 RUNNER, RESTART_SECONDS = "/run/relay", 1
+SIDECARS_OWN = {"account": ("run/mtproto", "account")}  # folders of the home, besides its sockets
 HOW_TO_GET = "Install bubblewrap 0.8 or later (`apt install bubblewrap`) with user namespaces on, or use Compose."
 
 
@@ -71,12 +72,24 @@ class Bubblewrap:
             await asyncio.to_thread(process.wait)
 
     async def keep_sidecar(self, name: str) -> None:
-        """A provider of ours. It sees our packages and its own two sockets, and starts again if it ends."""
+        """A provider of ours. It sees our packages and its own sockets, and starts again if it ends."""
         root = Path(agent_runner.__file__).parents[1]
         packages = [Path(sys.prefix), Path(sys.base_prefix, "bin"), root / "providers", root / "sidecar"]
         command = [self._confined[0], *CONFINEMENT, *self._mounts(*packages)]
-        command += ["--bind", str(self._home.folder("run", name)), f"/data/run/{name}", "--remount-ro", "/"]
-        command += ["--setenv", "RELAY_HOME", "/data", "--chdir", str(root), sys.executable, "-m", f"providers.{name}"]
+        for folder in (f"run/{name}", *SIDECARS_OWN.get(name, ())):
+            command += ["--bind", str(self._home.folder(*folder.split("/"))), f"/data/{folder}"]
+        command += [
+            "--remount-ro",
+            "/",
+            "--setenv",
+            "RELAY_HOME",
+            "/data",
+            "--chdir",
+            str(root),
+            sys.executable,
+            "-m",
+            f"providers.{name}",
+        ]
         while True:
             with contextlib.suppress(OSError):  # out of memory or processes: `/providers` shows that it is down
                 await _run(command)

@@ -1,0 +1,98 @@
+"""The accounts by alias. Each is kept connected for as long as the vault has its key."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from sidecar import rpc
+from sidecar.errors import CodedError
+from sidecar.files import replace_file
+from sidecar.home import Home
+
+from .client import Account
+from .files import Files
+
+log = logging.getLogger(__name__)
+READY_SECONDS, FIRST_PAUSE, LONGEST_PAUSE = 10, 0.5, 30
+
+
+class Accounts:
+    def __init__(self, home: Home, tasks: asyncio.TaskGroup) -> None:
+        self.folder, self.files, self.tasks = home.folder("account"), Files(home.folder("account", "files")), tasks
+        self.by_alias: dict[str, Account] = {}
+        self.on_open: list[Callable[[Account], None]] = []  # called before it connects
+        self._vault, self._tunnel = rpc.Client(home.socket("mtproto", "keys"), 30), home.socket("mtproto", "tunnel")
+        self._connections: dict[str, asyncio.Task[None]] = {}
+        self._bots_file = self.folder / "bots.json"
+        self._bots: dict[int, str] = dict(json.loads(self._bots_file.read_bytes())) if self._bots_file.exists() else {}
+
+    async def start(self) -> None:
+        for alias, stored in (await self._vault.call("load")).items():
+            self.open(alias, stored)
+
+    def set_bot(self, id: int, username: str) -> None:  # noqa: A002
+        if self._bots.get(id) != username:
+            self._bots[id] = username
+            replace_file(self._bots_file, json.dumps(list(self._bots.items())).encode())
+
+    def logged_in(self) -> dict[str, Account]:
+        """One whose login has only begun has a key, but no `user`."""
+        return {alias: each for alias, each in self.by_alias.items() if each.stored.get("user")}
+
+    def listing(self) -> list[dict[str, Any]]:
+        return [
+            {"alias": alias, **each.stored["user"], "connected": each.ready.is_set(), "problem": each.problem}
+            for alias, each in self.logged_in().items()
+        ]
+
+    async def choose(self, alias: str | None, writes: bool) -> Account:
+        """A read may leave the account out, and gets the first."""
+        if not (accounts := self.logged_in()):
+            raise CodedError("auth_required", "No account is logged in. The owner runs `relayctl account login`.")
+        if (alias and alias not in accounts) or (not alias and writes and len(accounts) > 1):
+            raise CodedError("invalid_argument", f"Name the account: {' or '.join(accounts)}.")
+        return await self.connected(accounts[alias or next(iter(accounts))])
+
+    async def connected(self, account: Account) -> Account:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(account.ready.wait(), READY_SECONDS)
+            return account
+        raise CodedError("unavailable", f"{account.alias} is not connected to Telegram. {account.problem}")
+
+    def open(self, alias: str, stored: dict[str, Any]) -> Account:
+        account = self.by_alias[alias] = Account(alias, stored, self.folder, self._tunnel, self._bots, self.files)
+        for prepare in self.on_open:
+            prepare(account)
+        self._connections[alias] = self.tasks.create_task(self._keep(account))
+        return account
+
+    async def save(self, account: Account, **changes: Any) -> None:
+        account.stored |= account.session.for_the_vault() | changes
+        await self._vault.call("save", alias=account.alias, stored=account.stored)
+
+    async def forget(self, alias: str) -> None:
+        await self._vault.call("save", alias=alias, stored=None)
+        if self.by_alias.pop(alias, None):
+            (connection := self._connections.pop(alias)).cancel()
+            await asyncio.wait([connection])
+        for path in self.folder.glob(f"{alias}.session*"):
+            path.unlink()
+
+    async def _keep(self, account: Account) -> None:
+        pause = FIRST_PAUSE
+        while True:
+            try:
+                await account.connect()
+                account.ready.set()
+                account.problem, pause = "", FIRST_PAUSE
+                await account.disconnected
+            except Exception as error:  # one account must not stop the rest
+                account.problem = str(error) or type(error).__name__
+                log.warning("%s: %s", account.alias, account.problem)
+            finally:
+                account.ready.clear()
+                await account.disconnect()
+            await asyncio.sleep(pause := min(2 * pause, LONGEST_PAUSE))
