@@ -1,0 +1,74 @@
+"""One call of an account's action: what Telegram answers, what it must be asked, and what must come back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+from telethon.tl import TLObject
+
+
+@dataclass
+class Case:
+    action: str
+    params: dict  # a `file` of (name, bytes) is staged first
+    script: dict  # request class: its answer, or a function of the request
+    requests: dict  # request class: fields of the last one of that class
+    result: Any
+    before: Callable | None = field(default=None, kw_only=True)  # gets the stand-in, to add messages
+
+    def __str__(self):
+        return self.action
+
+
+def check(found, wanted, where="result"):
+    """A dict names only some keys or attributes, a list every item, a class the type, and a function a condition."""
+    if isinstance(wanted, dict):
+        assert wanted or not found or isinstance(found, TLObject), f"{where} is {found}"
+        for name, each in wanted.items():
+            check(found.get(name) if isinstance(found, dict) else getattr(found, name), each, f"{where}.{name}")
+    elif isinstance(wanted, list):
+        assert len(found) == len(wanted), f"{where} is {found}"
+        for number, each in enumerate(wanted):
+            check(found[number], each, f"{where}[{number}]")
+    elif isinstance(wanted, type):
+        assert isinstance(found, wanted), f"{where} is {found}"
+    elif callable(wanted):
+        assert wanted(found), f"{where} is {found}"
+    elif isinstance(wanted, TLObject):  # on the wire, an unset flag and a false one are the same
+        assert bytes(found) == bytes(wanted), f"{where} is {found}, not {wanted}"
+    else:
+        assert found == wanted, f"{where} is {found!r}, not {wanted!r}"
+
+
+def _http(account):
+    return aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(account.home.socket("account", "serve"))))
+
+
+async def stage(account, name, content):
+    """Hands the sidecar a file, as the relay does. Gives its handle."""
+    async with _http(account) as http, http.put("http://account/v1/files", params={"name": name}, data=content) as got:
+        assert got.status == 200
+        return await got.text()
+
+
+async def staged(account, handle):
+    async with _http(account) as http, http.get("http://account/v1/files", params={"handle": handle}) as got:
+        assert got.status == 200
+        return await got.read()
+
+
+async def run(account, case):
+    if case.before:
+        case.before(account.telegram)
+    account.telegram.script |= case.script
+    params = dict(case.params)
+    if isinstance(params.get("file"), tuple):
+        params["file"] = await stage(account, *params["file"])
+    result = await account.call(case.action, **params)
+    assert case.requests, "A case names the request that Telegram must get."
+    for kind, fields in case.requests.items():
+        assert (got := account.telegram.got(kind)), f"No {kind.__name__} in {list(map(type, account.telegram.seen))}"
+        check(got[-1], fields, kind.__name__)
+    check(result, case.result)
+    return result
