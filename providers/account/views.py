@@ -32,6 +32,8 @@ def plain(value: Any, whole: bool = False) -> Any:
         return [plain(each, whole) for each in value]
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
+    if isinstance(value, int) and abs(value) > 2**53:  # JavaScript would round it
+        return str(value)
     return value.isoformat() if isinstance(value, datetime) else value
 
 
@@ -60,6 +62,7 @@ def message(it: Any) -> Json:
         sender=it.sender and utils.get_display_name(it.sender),
         out=it.out,
         text=it.message,
+        rich=it.rich_message and it.rich_message.blocks,
         links=[each.url for each in it.entities or () if isinstance(each, types.MessageEntityTextUrl)],
         reply_to=getattr(it.reply_to, "reply_to_msg_id", None),
         forwarded_from=it.fwd_from and (peer_id(it.fwd_from.from_id) or it.fwd_from.from_name),
@@ -68,13 +71,52 @@ def message(it: Any) -> Json:
         album=it.grouped_id and str(it.grouped_id),
         media=it.media and _media(it),
         service=it.action,
-        reactions=[{"emoji": getattr(each.reaction, "emoticon", "custom"), "count": each.count} for each in counts],
+        reactions=[{"emoji": emoji(each.reaction), "count": each.count} for each in counts],
         buttons=[button.text for row in getattr(it.reply_markup, "rows", ()) for button in row.buttons],
     )
 
 
+def located(it: Any) -> Json:
+    """A message among those of other chats."""
+    return message(it) | present(chat=utils.get_display_name(it.chat))
+
+
+def sent(it: Any) -> Json:
+    """Telegram does not always send the message back."""
+    return message(it) if it else {"sent": True}
+
+
+def emoji(reaction: Any) -> str:
+    return getattr(reaction, "emoticon", "paid" if isinstance(reaction, types.ReactionPaid) else "custom")
+
+
+def poll(media: Any) -> Json:
+    it, tally = media.poll, {each.option: each for each in media.results.results or ()}
+    options = [
+        present(index=index, text=each.text.text)
+        | present(**{name: getattr(tally.get(each.option), name, None) for name in ("voters", "chosen", "correct")})
+        for index, each in enumerate(it.answers)
+    ]
+    flags = {name: getattr(it, name) for name in ("closed", "quiz", "multiple_choice", "public_voters")}
+    results = {"total_voters": media.results.total_voters, "solution": media.results.solution}
+    return present(type="poll", question=it.question.text, options=options, **flags, **results)
+
+
 def _media(it: Any) -> Json:
-    if not (file := it.file) or it.web_preview:
+    if isinstance(media := it.media, types.MessageMediaPoll):
+        return poll(media)
+    if isinstance(media, types.MessageMediaToDo):
+        done = {each.id for each in media.completions or ()}
+        tasks = [{"id": each.id, "text": each.title.text, "done": each.id in done} for each in media.todo.list]
+        return {"type": "checklist", "title": media.todo.title.text, "tasks": tasks}
+    if isinstance(point := getattr(media, "geo", None), types.GeoPoint):
+        names = {name: getattr(media, name, None) for name in ("title", "address")}
+        return present(type="location", latitude=point.lat, longitude=point.long, **names)
+    if isinstance(media, types.MessageMediaDice):
+        return {"type": "dice", "emoji": media.emoticon, "value": media.value}
+    if isinstance(media, types.MessageMediaWebPage):  # whole, it can hold an entire article
+        return present(type="link", **{name: getattr(media.webpage, name, None) for name in ("url", "title")})
+    if not (file := it.file):
         return dict(plain(it.media))
     kinds = ("photo", "sticker", "gif", "voice", "video_note", "video", "audio", "document")
     kind = next(each for each in kinds if getattr(it, each))
@@ -98,6 +140,13 @@ def listed(items: list[Json], *more: Any) -> Json:
     """A page. `more` is the position of the next, if there is one."""
     cursor = base64.urlsafe_b64encode(json.dumps(more).encode()).decode() if more else None
     return {"items": items, "has_more": bool(more), "next_cursor": cursor}
+
+
+def sliced(given: Paged, items: list[Json]) -> Json:
+    """A page of what Telegram gives all at once."""
+    [start] = position(given, 0)
+    end = start + given.limit
+    return listed(items[start:end], *[end] * (end < len(items)))
 
 
 async def page(

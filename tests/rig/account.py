@@ -172,11 +172,14 @@ class Telegram:
         for each in self.users + self.chats:
             top, unread = latest.get(number := utils.get_peer_id(each)), self.unread.get(number, 0)
             fields = {"peer": utils.get_peer(each), "top_message": top.id if top else 0, "unread_count": unread}
+            if unread:
+                theirs = [it.id for it in self.messages if it.peer_id == fields["peer"] and not it.out]
+                fields["read_inbox_max_id"] = max(theirs[:-unread], default=0)
             dialogs.append(make(types.Dialog, **fields, notify_settings=types.PeerNotifySettings()))
         return types.messages.Dialogs(dialogs, list(latest.values()), self.chats, self.users)
 
     def GetHistory(self, request):
-        older = (each for each in self.history(request.peer) if each.id < (request.offset_id or 2**31))
+        older = (each for each in self.history(request.peer) if request.min_id < each.id < (request.offset_id or 2**31))
         page = self.found(list(itertools.islice(older, min(request.limit, 100))))
         return types.messages.MessagesSlice(len(self.messages), page.messages, [], page.chats, page.users)
 
@@ -190,7 +193,7 @@ class Telegram:
         return self._sent(request, request.message, entities=request.entities)
 
     def SendMedia(self, request):
-        return self._sent(request, request.message)
+        return self._sent(request, request.message, entities=request.entities)
 
     def SaveFilePart(self, _):
         return True
