@@ -17,12 +17,14 @@ from .files import Files
 
 log = logging.getLogger(__name__)
 READY_SECONDS, FIRST_PAUSE, LONGEST_PAUSE = 10, 0.5, 30
+PENDING = "+login"  # after an alias, while its login is under way
 
 
 class Accounts:
     def __init__(self, home: Home, tasks: asyncio.TaskGroup) -> None:
         self.folder, self.files, self.tasks = home.folder("account"), Files(home.folder("account", "files")), tasks
         self.by_alias: dict[str, Account] = {}
+        self.pending: dict[str, Account] = {}  # login.py connects these
         self.on_open: list[Callable[[Account], None]] = []  # called before it connects
         self._vault, self._tunnel = rpc.Client(home.socket("mtproto", "keys"), 30), home.socket("mtproto", "tunnel")
         self._connections: dict[str, asyncio.Task[None]] = {}
@@ -39,8 +41,7 @@ class Accounts:
             replace_file(self._bots_file, json.dumps(list(self._bots.items())).encode())
 
     def logged_in(self) -> dict[str, Account]:
-        """One whose login has only begun has a key, but no `user`."""
-        return {alias: each for alias, each in self.by_alias.items() if each.stored.get("user")}
+        return dict(self.by_alias)
 
     def listing(self) -> list[dict[str, Any]]:
         return [
@@ -62,22 +63,33 @@ class Accounts:
             return account
         raise CodedError("unavailable", f"{account.alias} is not connected to Telegram. {account.problem}")
 
-    def open(self, alias: str, stored: dict[str, Any]) -> Account:
-        account = self.by_alias[alias] = Account(alias, stored, self.folder, self._tunnel, self._bots, self.files)
+    def open(self, alias: str, stored: dict[str, Any]) -> None:
+        account = Account(alias, stored, self.folder, self._tunnel, self._bots, self.files)
+        if alias.endswith(PENDING):
+            self.pending[alias.removesuffix(PENDING)] = account
+            return
+        self.by_alias[alias] = account
         for prepare in self.on_open:
             prepare(account)
         self._connections[alias] = self.tasks.create_task(self._keep(account))
-        return account
 
-    async def save(self, account: Account, **changes: Any) -> None:
-        account.stored |= account.session.for_the_vault() | changes
-        await self._vault.call("save", alias=account.alias, stored=account.stored)
+    async def save(self, account: Account) -> None:
+        account.stored |= account.session.for_the_vault()
+        await self.store(account.alias, account.stored)
 
-    async def forget(self, alias: str) -> None:
-        await self._vault.call("save", alias=alias, stored=None)
-        if self.by_alias.pop(alias, None):
+    async def store(self, alias: str, stored: dict[str, Any] | None) -> None:
+        await self._vault.call("save", alias=alias, stored=stored)
+
+    async def close(self, alias: str) -> None:
+        if alias.endswith(PENDING) and (login := self.pending.pop(alias.removesuffix(PENDING), None)):
+            await login.disconnect()
+        elif self.by_alias.pop(alias, None):
             (connection := self._connections.pop(alias)).cancel()
             await asyncio.wait([connection])
+
+    async def forget(self, alias: str) -> None:
+        await self.store(alias, None)
+        await self.close(alias)
         for path in self.folder.glob(f"{alias}.session*"):
             path.unlink()
 
@@ -86,6 +98,8 @@ class Accounts:
         while True:
             try:
                 await account.connect()
+                if account.session.for_the_vault()["key"] != account.stored["key"]:  # another data centre's
+                    await self.save(account)
                 account.ready.set()
                 account.problem, pause = "", FIRST_PAUSE
                 await account.disconnected

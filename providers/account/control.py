@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from .accounts import Accounts
+from .login import Logins
 
 
 def operations(accounts: Accounts) -> dict[str, Callable[..., Any]]:
+    logins = Logins(accounts)
     return {
+        **{name: getattr(logins, name) for name in ("begin", "send_code", "verify", "qr", "probe", "logout")},
         "set_bot": accounts.set_bot,
         "accounts": accounts.listing,
     }

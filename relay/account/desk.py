@@ -31,6 +31,9 @@ class Desk:
     def actions(self) -> dict[str, Declared]:
         return {each.id: each for each in self._connected()[1].services[0].actions}
 
+    def table(self) -> list[Json]:
+        return [each.model_dump(by_alias=True) for each in self.actions().values()]
+
     async def introduce_bot(self) -> None:
         """The sidecar does nothing until it knows which chats to keep away from."""
         while True:
@@ -40,7 +43,7 @@ class Desk:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def serve(self) -> None:
-        await rpc.serve(self.core.home.socket("relay", "account"), {"call": self.call})
+        await rpc.serve(self.core.home.socket("relay", "account"), {"table": self.table, "call": self.call})
 
     async def call(self, action: str, params: Json, by: str, dry_run: bool = False) -> Any:
         """Every failure is a `CodedError`."""

@@ -15,6 +15,8 @@ from telethon.crypto import AES, AuthKey
 from telethon.extensions import BinaryReader
 from telethon.tl.core import GzipPacked, MessageContainer
 
+from .key_exchange import Exchange
+
 RPC_RESULT, VECTOR, TRUE, FALSE = 0xF35C6D01, 0x1CB5C415, 0x997275B5, 0xBC799737
 
 
@@ -45,7 +47,7 @@ class Link:
 
     def __init__(self, writer):
         self.writer, self.key, self.session = writer, b"", b""
-        self._packets, self._last = itertools.count(), 0
+        self._packets, self._last, self.exchange = itertools.count(), 0, None
 
     def frame(self, payload):
         packet = struct.pack("<ii", len(payload) + 12, next(self._packets)) + payload
@@ -99,6 +101,10 @@ class Server:
         self.links.remove(link)
 
     def _receive(self, link, packet):
+        if packet[:8] == bytes(8):
+            link.exchange = link.exchange or Exchange(self.new_key)
+            body = bytes(link.exchange.answer(BinaryReader(packet[20:]).tgread_object()))
+            return link.frame(struct.pack("<qqi", 0, link.message_id(), len(body)) + body)
         if packet[:8] not in self.keys:
             return link.frame(struct.pack("<i", -404))
         link.key, message_key = self.keys[packet[:8]], packet[8:24]
