@@ -9,13 +9,16 @@ import time
 
 import pyotp
 import pytest
+from telethon import functions
 
 from relay.cli.plugin import TEMPLATE
 
+from ..rig.account import ALICE, Telegram
 from ..rig.coder import Coder
 from ..rig.compose import PROJECT, ComposeWorld, docker
 from ..rig.hogs import HOGS
 from ..rig.internet import GIT_TOKEN, Internet
+from ..rig.login import API_HASH, API_ID, CODE, PHONE, Logins
 from ..rig.model import API_KEY, Step
 from ..rig.telegram import TOKEN
 from ..rig.world import ADMIN, eventually, nonce, open_world, serving
@@ -24,8 +27,13 @@ pytestmark = pytest.mark.timeout(1300)
 
 
 @pytest.fixture(scope="module")
-async def stack():
-    async with open_world(ComposeWorld) as world:
+def telegram():
+    return Telegram()
+
+
+@pytest.fixture(scope="module")
+async def stack(telegram):
+    async with open_world(ComposeWorld) as world, telegram.server.serving() as world.env["RELAY_VAULT_MTPROTO"]:
         world.remove()
         world.env["SANDBOX_PACKAGES"] = "jq, tree"
         await world.start()
@@ -121,6 +129,30 @@ async def test_a_provider_is_a_profile_with_no_network_that_reaches_only_the_vau
     assert "connect" in await stack.cli("providers", "query", "google", "gmail", "list_labels", fails=True)
     await stack.cli("providers", "remove", "google")
     stack.compose("--profile", "google", "rm", "--stop", "--force", "google")
+
+
+async def test_an_account_is_a_profile_with_no_network_and_takes_secrets_and_files_from_the_host(stack, telegram):
+    Logins(telegram)
+    seed = (  # the sidecar trusts only Telegram's RSA keys, so it is given the key exchange's result
+        "import json, sys; from sidecar.home import Home; from sidecar.sealed import SealedStore\n"
+        "with SealedStore(Home.from_environment(), 'vault').edit() as entries: entries['/accounts'] = json.loads(sys.argv[1])"
+    )
+    pending = {"api_id": 1, "api_hash": "0", "centre": [2, "149.154.167.51", 443], "key": telegram.server.new_key().hex()}
+    stack.compose("exec", "-T", "vault", "python", "-c", seed, json.dumps({"main+login": pending}))
+    (stack.scratch / "hash").write_text(API_HASH)
+    send_code = ["account", "auth", "send-code", PHONE, "--api-id", API_ID, "--api-hash-file", "hash"]
+    assert "--profile account" in await stack.cli(*send_code, fails=11)
+    await asyncio.to_thread(stack.compose, "--profile", "account", "up", "--detach", "--no-deps", "--wait", "account")
+    assert inspect([f"{PROJECT}-account-1"])[0]["HostConfig"]["NetworkMode"] == "none"
+    await stack.cli(*send_code)
+    await stack.cli("account", "auth", "verify-code", CODE)
+    telegram.add(ALICE, "Lunch at one?")
+    assert "Lunch at one?" in await stack.cli("account", "message", "list", "@alice")
+    (stack.scratch / "menu.txt").write_text("Soup")
+    await stack.cli("account", "media", "upload", "@alice", "--file", "menu.txt")
+    assert [each.bytes for each in telegram.got(functions.upload.SaveFilePartRequest)] == [b"Soup"]
+    await stack.cli("providers", "remove", "account")
+    await asyncio.to_thread(stack.compose, "--profile", "account", "rm", "--stop", "--force", "account")
 
 
 async def test_a_plugin_from_the_host_runs_in_a_container_of_its_own(stack):

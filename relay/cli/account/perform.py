@@ -24,7 +24,7 @@ def perform(command: Command, given: Json, output: Output) -> int:
         given["text"] = sys.stdin.buffer.read(4 * LONGEST_SPLIT + 1).decode("utf-8-sig", "replace").rstrip("\n")
     parts = _parts(command, given, chosen)
     if given.get("file") and not given["file"].startswith("staged:"):
-        given["file"] = sockets.upload(given["file"], chosen.get("file_name", ""))
+        given["file"] = sockets.upload(given["file"], (chosen | given).get("file_name", ""))
     if chosen.get("dry_run"):
         planned = {"dry_run": True, "action": command.action, "params": given}
         previews = [planned if command.effect == "read" else _call(command, given | each, True) for each in parts]

@@ -34,7 +34,9 @@ def ask(service: str, role: str, name: str, /, writes: bool = False, **arguments
             link.sendall(json.dumps([name, arguments]).encode() + b"\n")
             reply = json.loads(answers.readline())
         except (OSError, ValueError) as error:
-            message = f"The {service} service broke off." + " It may have been done: look before you repeat it." * writes
+            message = (
+                f"The {service} service broke off." + " It may have been done: look before you repeat it." * writes
+            )
             raise CodedError(UNKNOWN_OUTCOME if writes else "broke_off", message) from error
     if "refused" in reply:
         raise CodedError(reply.get("code", "unavailable"), reply["refused"], **reply.get("details", {}))
