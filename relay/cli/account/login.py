@@ -56,7 +56,8 @@ def _begin(alias: str, given: Json, asks: bool, whole: bool) -> Json:
             raise wrong("An API id is a number.")
         given |= {"api_id": int(number), "api_hash": given.get("api_hash") or getpass.getpass("API hash: ")}
     control("begin", alias=alias, api_id=given.get("api_id", 0), api_hash=given.get("api_hash", "").strip())
-    if given.get("qr") or not (phone := given.get("phone") or (asks and answer("Phone number, or Enter for a QR code:"))):
+    phone = "" if given.get("qr") else given.get("phone") or answer("Phone number, or Enter for a QR code:")
+    if not phone:
         return _by_qr(alias, given, asks)
     sent: Json = control("send_code", alias=alias, phone=phone)
     if not whole:
