@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import struct
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -139,4 +140,6 @@ class Account(TelegramClient):  # type: ignore[misc]
             )
         if isinstance(error, ValueError | TypeError):  # how Telethon refuses an argument, such as a user for a channel
             return CodedError("invalid_argument", str(error))
+        if isinstance(error, struct.error):
+            return CodedError("invalid_argument", f"A number is out of range for Telegram: {error}")
         return None

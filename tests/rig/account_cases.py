@@ -68,7 +68,8 @@ async def run(account, case):
     result = await account.call(case.action, **params)
     assert case.requests, "A case names the request that Telegram must get."
     for kind, fields in case.requests.items():
-        assert (got := account.telegram.got(kind)), f"No {kind.__name__} in {list(map(type, account.telegram.seen))}"
+        got = account.telegram.got(kind)
+        assert got, f"No {kind.__name__} in {list(map(type, account.telegram.seen))}"
         check(got[-1], fields, kind.__name__)
     check(result, case.result)
     return result

@@ -79,7 +79,7 @@ class Server:
 
     @contextlib.asynccontextmanager
     async def serving(self):
-        server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        server = self.listener = await asyncio.start_server(self._serve, "127.0.0.1", 0)
         try:
             yield f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
         finally:
