@@ -23,7 +23,7 @@ x-service: &service
     driver: local
 
 # The host's own network, so that a URL with localhost in it means what it says.
-# Nothing listens on a port, but webhooks on loopback if they are set.
+# Nothing listens on a port, but webhooks and the account's API, on loopback, if they are set.
 x-online: &online
   network_mode: host
   extra_hosts: ["host.docker.internal:127.0.0.1"]
@@ -80,6 +80,7 @@ services:
       RELAY_RESET_DAILY_AT:
       RELAY_WEBHOOK_URL:
       RELAY_WEBHOOK_PORT:
+      RELAY_ACCOUNT_PORT:
       RELAY_HEARTBEAT_MINUTES:
       RELAY_QUIET_HOURS:
       RELAY_JOB_MINUTES:

@@ -60,18 +60,17 @@ class Context:
 
     async def _send(self, method: str, headers: dict[str, str], **body: Any) -> Answer:
         assert self.vault, "only a sidecar of ours has a way through the vault"
-        content, headers = bytearray(), headers | {http.OWNER_HEADER: self.actor}
+        headers = headers | {http.OWNER_HEADER: self.actor}
         try:
             async with self.vault.request(
                 method, "http://vault/", headers=headers, allow_redirects=False, **body
             ) as reply:
-                async for chunk in reply.content.iter_any():
-                    content += chunk
-                    if len(content) > LARGEST:
-                        raise UnreachableError(f"The service's answer is over {LARGEST >> 20} MiB.")
+                content, more = await http.read_up_to(reply.content.iter_any(), LARGEST)
         except aiohttp.ClientError as error:
             raise UnreachableError("The vault or the service broke off. `relayctl doctor` may say why.") from error
+        if more:
+            raise UnreachableError(f"The service's answer is over {LARGEST >> 20} MiB.")
         if http.REFUSAL_HEADER in reply.headers:
             kind = UnreachableError if reply.status == http.UNREACHABLE else RefusedError
             raise kind(http.reason_in(content.decode()))
-        return Answer(reply.status, reply.headers, bytes(content))
+        return Answer(reply.status, reply.headers, content)

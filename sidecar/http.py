@@ -23,7 +23,7 @@ BUFFER, UNREACHABLE = 1 << 19, 502
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 URL_HEADER = "X-Relay-Url"
 OWNER_HEADER = "X-Relay-Owner"  # whose credential for that host to add; absent for none
-TIER_HEADER = "X-Relay-Tier"
+TIER_HEADER = "X-Relay-Tier"  # whose listed private hosts it may reach; absent for none
 REFUSAL_HEADER = "X-Relay-Refusal"  # this reply is ours, not the server's
 ONE_HOP = {"connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
 # With one of these, a server would do something other than what the policy saw.
@@ -76,6 +76,16 @@ def redirects(url: URL, headers: Mapping[str, str]) -> list[str]:
         return [urljoin(str(url), headers["Location"])]
     except (KeyError, ValueError):
         return []
+
+
+async def read_up_to(chunks: AsyncIterable[bytes], largest: int) -> tuple[bytes, bool]:
+    """The start of a body, and whether there was more."""
+    content = bytearray()
+    async for chunk in chunks:
+        content += chunk
+        if len(content) > largest:
+            return bytes(content[:largest]), True
+    return bytes(content), False
 
 
 async def pass_on(

@@ -59,8 +59,8 @@ class Keeper:
     def endpoints(self) -> list[Endpoint]:
         return [Endpoint(**each) for each in self.store.entries().get(ENDPOINTS, [])]
 
-    def endpoints_for(self, tier: Tier) -> frozenset[Endpoint]:
-        return frozenset(each for each in self.endpoints() if tier.covers(Tier(each.tier)))
+    def endpoints_for(self, tier: Tier | None) -> frozenset[Endpoint]:
+        return frozenset(each for each in self.endpoints() if tier and tier.covers(Tier(each.tier)))
 
     def model_key(self) -> Credential:
         """A key that was added to the vault wins over the environment's."""

@@ -36,7 +36,8 @@ class Proxy:
 
     async def forward(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            url, tier = URL(request.headers[http.URL_HEADER], encoded=True), Tier(request.headers[http.TIER_HEADER])
+            url = URL(request.headers[http.URL_HEADER], encoded=True)
+            tier = Tier(named) if (named := request.headers.get(http.TIER_HEADER)) else None
             owner = request.headers.get(http.OWNER_HEADER)
             credential = self._keeper.get(host_of(url), owner) if owner else None
             method = "GET" if url.name == "git-upload-pack" else request.method  # a git fetch
@@ -51,7 +52,7 @@ class Proxy:
         method: str,
         url: URL,
         credential: Credential | None,
-        tier: Tier,
+        tier: Tier | None,
         headers: Mapping[str, str],
         body: Content,
     ) -> aiohttp.ClientResponse:
@@ -76,7 +77,7 @@ class Proxy:
         return reply
 
     async def relay(
-        self, request: web.BaseRequest, url: URL, credential: Credential | None, tier: Tier, body: Content
+        self, request: web.BaseRequest, url: URL, credential: Credential | None, tier: Tier | None, body: Content
     ) -> web.StreamResponse:
         sent = body if request.body_exists else None
         async with await self.send(request.method, url, credential, tier, request.headers, sent) as reply:

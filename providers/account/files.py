@@ -53,8 +53,9 @@ class Files:
 
     async def _put(self, request: web.Request) -> web.Response:
         try:
-            return web.Response(text=await self.keep(request.query["name"], request.content.iter_any()))
-        except CodedError as error:
+            largest = min(int(request.query.get("largest", LARGEST)), LARGEST)
+            return web.Response(text=await self.keep(request.query["name"], request.content.iter_any(), largest))
+        except (CodedError, ConnectionError) as error:
             return web.Response(status=400, text=str(error))
 
     async def _get(self, request: web.Request) -> web.StreamResponse:

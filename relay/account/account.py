@@ -26,3 +26,7 @@ class Account:
         await desk.introduce_bot()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(desk.serve())
+            if port := self._core.settings.account_port:
+                from . import api
+
+                tasks.create_task(api.serve(desk, port))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,23 @@ from sidecar import rpc
 from sidecar.contract import UNKNOWN_OUTCOME, Call
 from sidecar.errors import CodedError, PlainError, RefusedError
 
+from . import fetch
+
 RETRY_SECONDS = 1
+
+
+@contextlib.contextmanager
+def coded() -> Iterator[None]:
+    try:
+        yield
+    except CodedError:
+        raise
+    except UnknownOutcomeError as error:
+        raise CodedError(UNKNOWN_OUTCOME, str(error)) from error
+    except PlainError as error:
+        raise CodedError(
+            "invalid_argument" if isinstance(error, RefusedError) else "unavailable", str(error)
+        ) from error
 
 
 class Desk:
@@ -34,6 +51,11 @@ class Desk:
     def table(self) -> list[Json]:
         return [each.model_dump(by_alias=True) for each in self.actions().values()]
 
+    def declared(self, action: str) -> Declared:
+        if not (found := self.actions().get(action)):
+            raise CodedError("not_found", f"There is no action {action[:60]!r}.")
+        return found
+
     async def introduce_bot(self) -> None:
         """The sidecar does nothing until it knows which chats to keep away from."""
         while True:
@@ -47,28 +69,19 @@ class Desk:
 
     async def call(self, action: str, params: Json, by: str, dry_run: bool = False) -> Any:
         """Every failure is a `CodedError`."""
-        if not (declared := self.actions().get(action)):
-            raise CodedError("not_found", f"There is no action {action[:60]!r}.")
-        try:
+        with coded():
+            params = await fetch.staged(self.core.way_out.vault, self.client, declared := self.declared(action), params)
             return await self._call(declared, Call(by, "account", "telegram", action, params), dry_run)
-        except CodedError:
-            raise
-        except UnknownOutcomeError as error:
-            raise CodedError(UNKNOWN_OUTCOME, str(error)) from error
-        except PlainError as error:
-            raise CodedError(
-                "invalid_argument" if isinstance(error, RefusedError) else "unavailable", str(error)
-            ) from error
 
     async def _call(self, declared: Declared, call: Call, dry_run: bool) -> Any:
         if declared.effect == Effect.READ:
-            return (await self.client.read(call)).data
+            return (await self.client.read(call, declared.transfers)).data
         card = (await self.client.prepare(call)).card
         assert card, "the sidecar words every write"
         if dry_run:
             return {"dry_run": True, "action": call.action, "params": card.params, "summary": card.text}
         self.core.audit.record("account write", HOST, action=call.action, target=card.title, by=call.actor)
-        return (await self.client.write(replace(call, params=card.params))).data
+        return (await self.client.write(replace(call, params=card.params), declared.transfers)).data
 
     def _connected(self) -> tuple[Client, Schema]:
         if not (found := self._providers.connected.get("account")):

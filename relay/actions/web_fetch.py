@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import aiohttp
@@ -22,6 +23,7 @@ from sidecar.tiers import Tier
 from .table import Action, Outcome, Parameters
 
 LARGEST, PAGE, SECONDS, MOST_HOPS, KEPT = 5 << 20, 20_000, 30, 6, 4
+Reader = Callable[[URL, aiohttp.ClientResponse], Awaitable[tuple[str, list[str]]]]  # the result, and the links in it
 # The web's own. Python knows others, such as punycode, that take quadratic time.
 CHARSETS = re.compile(
     r"utf-(?:8|16(?:le|be)?)|iso-8859-(?:[1-9]|1[03-6])|windows-125[0-8]|koi8-[ru]|gbk|gb2312|gb18030|big5"
@@ -37,15 +39,10 @@ class Fetch(Parameters):
 
 async def read_capped(reply: aiohttp.ClientResponse) -> tuple[bytes, bool]:
     """The start of a reply, and whether there was more."""
-    content = bytearray()
     try:
-        async for chunk in reply.content.iter_any():
-            content += chunk
-            if len(content) > LARGEST:
-                break
+        return await http.read_up_to(reply.content.iter_any(), LARGEST)
     except aiohttp.ClientError as error:
         raise UnreachableError("The reply broke off. Try again.") from error
-    return bytes(content[:LARGEST]), len(content) > LARGEST
 
 
 class WebFetch:
@@ -59,27 +56,28 @@ class WebFetch:
 
     async def _run(self, turn: Turn, given: Fetch) -> Outcome:
         if not (given.offset and (text := self._pages.get((turn.conversation, given.url)))):
-            text = await self._follow(turn, parse_url(given.url))
+            text = await follow(self._way_out, turn, parse_url(given.url), _read, SECONDS)
             self._pages = dict([*self._pages.items(), ((turn.conversation, given.url), text)][-KEPT:])
         end = given.offset + PAGE
         more = f"\n[{len(text) - end} more characters: read on with offset={end}]" * (end < len(text))
         return Outcome(text[given.offset : end] + more or "(no text)")
 
-    async def _follow(self, turn: Turn, url: URL) -> str:
-        for _ in range(MOST_HOPS):
-            request, holder = Outgoing("GET", url), conversation_of(turn)
-            way = await self._way_out.permit(turn, holder, request)
-            try:
-                async with asyncio.timeout(SECONDS), self._way_out.send(turn, holder, request, way) as reply:
-                    onward = http.redirects(url, reply.headers) if 300 <= reply.status < 400 else []
-                    text, links = ("", onward) if onward else await _read(url, reply)
-            except TimeoutError as error:
-                raise UnreachableError(f"{url.host} took more than {SECONDS} s.") from error
-            self._way_out.learn(turn, request, way, links)
-            if not onward:
-                return text
-            url = parse_url(onward[0])
-        raise RefusedError(f"That address redirects more than {MOST_HOPS - 1} times.")
+
+async def follow(way_out: WayOut, turn: Turn, url: URL, read: Reader, seconds: int) -> str:
+    for _ in range(MOST_HOPS):
+        request, holder = Outgoing("GET", url), conversation_of(turn)
+        way = await way_out.permit(turn, holder, request)
+        try:
+            async with asyncio.timeout(seconds), way_out.send(turn, holder, request, way) as reply:
+                onward = http.redirects(url, reply.headers) if 300 <= reply.status < 400 else []
+                text, links = ("", onward) if onward else await read(url, reply)
+        except TimeoutError as error:
+            raise UnreachableError(f"{url.host} took more than {seconds} s.") from error
+        way_out.learn(turn, request, way, links)
+        if not onward:
+            return text
+        url = parse_url(onward[0])
+    raise RefusedError(f"That address redirects more than {MOST_HOPS - 1} times.")
 
 
 async def _read(url: URL, reply: aiohttp.ClientResponse) -> tuple[str, list[str]]:

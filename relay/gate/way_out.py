@@ -7,6 +7,7 @@ from functools import partial
 
 import aiohttp
 from multidict import CIMultiDict
+from yarl import URL
 
 from relay.identity import Turn
 from relay.model.models import Models
@@ -22,7 +23,7 @@ from sidecar.hosts import host_of
 from . import model_apis
 from .known_urls import KnownUrls
 from .route import Outgoing, Route, route
-from .services import Services
+from .services import Catalogue, Services
 
 
 def connect(home: Home, role: str = "proxy") -> aiohttp.ClientSession:
@@ -66,6 +67,8 @@ class WayOut:
             if host_of(request.url) in self.closed:
                 raise RefusedError("That is a provider's sidecar, which only the relay calls. Use find_tools.")
             found = route(request, turn.person, catalogue, known)
+            if self._may_be_our_port(request.url, found, catalogue):
+                raise RefusedError("That port is the account's API (RELAY_ACCOUNT_PORT). Use find_tools.")
         except RefusedError as error:
             self.permits.refuse(str(request.url), turn, str(error))
         if not (turn in self._approved and found.scope and found.deed.effect == Effect.ACT):
@@ -74,6 +77,13 @@ class WayOut:
             with self.models.paying(turn, "a sandbox's model call", model_apis.dollars(request.body)):
                 return found
         return found
+
+    def _may_be_our_port(self, url: URL, way: Route, catalogue: Catalogue) -> bool:
+        """Any name can stand for loopback, so that port is closed on every private host."""
+        port = self.models.settings.account_port
+        if way.scope and way.scope.upstream:
+            return URL(way.scope.upstream).port == port
+        return url.port == port and any(each.covers(url.raw_host or "", port or 0) for each in catalogue.endpoints)
 
     @contextlib.asynccontextmanager
     async def send(

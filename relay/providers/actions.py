@@ -19,8 +19,9 @@ from sidecar.contract import Call, in_lines
 from sidecar.errors import PlainError, RefusedError
 from sidecar.tiers import Tier
 
+from . import files
 from .client import Client
-from .schema import Card, Declared, Reply, Schema
+from .schema import Attachment, Card, Declared, Reply, Schema, compact
 
 LONGEST = 30_000
 
@@ -49,21 +50,30 @@ class ProviderActions:
 
     def _action(self, service: str, declared: Declared) -> Action[Prepared]:
         provider, writes = self.client.provider, declared.effect != Effect.READ
+        transfers = declared.transfers and not provider.url
 
         def call(turn: Turn, params: dict[str, Any]) -> Call:
             self.core.marks.add(conversation_of(turn), f"{provider.name} {service}")
             return Call(str(turn.person.id), provider.name, service, declared.id, params)
 
         async def prepare(turn: Turn, given: Prepared) -> None:
-            params = given.model_dump()
+            params, source = given.model_dump(), ""
+            if transfers:
+                params, source = await files.staged(self.core, self.client, turn, declared, params)
             reply = await self.client.prepare(call(turn, params)) if self.schema.prepares else None
             self._pass_on_challenge(turn, service, reply)
             given._card = (reply and reply.card) or Card(title="", text=in_lines(params), params=params)
+            given._card.text += source
 
         async def run(turn: Turn, given: Prepared) -> Outcome:
-            if given._card:
-                return await self._outcome(turn, service, await self.client.write(call(turn, given._card.params)))
-            return await self._outcome(turn, service, await self.client.read(call(turn, given.model_dump())))
+            send, params = (
+                (self.client.write, given._card.params) if given._card else (self.client.read, given.model_dump())
+            )
+            reply = await send(call(turn, params), transfers)
+            if not provider.url and files.is_download(reply.data):
+                content = await files.encoded(self.client, reply.data)
+                reply.attachments.append(Attachment(filename=reply.data["name"], inline=content))
+            return await self._outcome(turn, service, reply)
 
         return (Write if writes else Action)(
             f"{provider.name}__{service}_{declared.id}",
@@ -74,7 +84,7 @@ class ProviderActions:
             run,
             marks=False,
             precheck=prepare if writes else None,
-            schema=declared.input_schema,
+            schema=declared.input_schema if provider.url else compact(declared.input_schema),
             offered=lambda turn: provider.serves(turn.person),
         )
 

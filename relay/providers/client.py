@@ -1,7 +1,9 @@
 """Calls to one sidecar. Nothing here is ever sent twice."""
 
+import contextlib
+from collections.abc import AsyncIterable, AsyncIterator
 from dataclasses import asdict
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import aiohttp
 from pydantic import BaseModel, ValidationError
@@ -11,11 +13,13 @@ from sidecar import rpc
 from sidecar.contract import ACTOR_HEADER, TOKEN_HEADER, UNKNOWN_OUTCOME, Call
 from sidecar.errors import CodedError, RefusedError, UnreachableError
 from sidecar.home import Home
+from sidecar.http import read_up_to
 
 from .registry import Provider
 from .schema import Json, Reply, Schema
 
 SECONDS, QUICK_SECONDS, LARGEST, LONGEST_ERROR = 90, 5, 45 << 20, 600
+TRANSFER_SECONDS = 4 * 3600  # for a call that moves a file, which may be 2 GB
 WELL = ("ok", "healthy")  # what `health` may say
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
@@ -43,22 +47,49 @@ class Client:
     async def prepare(self, call: Call) -> Reply:
         return await self._post("prepare", call)
 
-    async def read(self, call: Call) -> Reply:
-        return await self._post("fetch", call)
+    async def read(self, call: Call, transfers: bool = False) -> Reply:
+        return await self._post("fetch", call, "", transfers)
 
-    async def write(self, call: Call) -> Reply:
+    async def write(self, call: Call, transfers: bool = False) -> Reply:
         """Only for a call that has been approved."""
-        return await self._post("fetch", call, await self._signer.call("approve", **asdict(call)))
+        return await self._post("fetch", call, await self._signer.call("approve", **asdict(call)), transfers)
+
+    async def stage(self, name: str, content: bytes | AsyncIterable[bytes], largest: int) -> str:
+        """Hands the account's sidecar a file, and returns its handle."""
+        async with self._files("PUT", params={"name": name, "largest": largest}, data=content) as reply:
+            return await reply.text()
+
+    async def download(self, handle: str) -> AsyncIterator[bytes]:
+        async with self._files("GET", params={"handle": handle}) as reply:
+            async for chunk in reply.content.iter_any():
+                yield chunk
+
+    @contextlib.asynccontextmanager
+    async def _files(self, method: str, **options: Any) -> AsyncIterator[aiohttp.ClientResponse]:
+        timeout = aiohttp.ClientTimeout(TRANSFER_SECONDS)
+        try:
+            async with self._open().request(method, "http://sidecar/v1/files", timeout=timeout, **options) as reply:
+                if not reply.ok:
+                    raise RefusedError((await reply.text())[:LONGEST_ERROR])
+                yield reply
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise UnreachableError("The file broke off on its way. Try again.") from error
+
+    def _open(self) -> aiohttp.ClientSession:
+        if self._http.closed:  # while a card was waiting
+            name = self.provider.name
+            raise RefusedError(f"The owner has changed or removed the provider {name}, so nothing was done. Try again.")
+        return self._http
 
     async def respond(self, actor: str, service: str, challenge: str, code: str) -> Reply:
         body = {"service": service, "challengeId": challenge, "code": code, "actorUserId": actor}
         return _checked(await self._ask(Reply, "challenge/respond", body, {ACTOR_HEADER: actor}))
 
-    async def _post(self, route: str, call: Call, token: str = "") -> Reply:
+    async def _post(self, route: str, call: Call, token: str = "", transfers: bool = False) -> Reply:
         body = {"service": call.service, "action": call.action, "params": call.params}
         headers = {ACTOR_HEADER: call.actor} | ({TOKEN_HEADER: token} if token else {})
         try:
-            reply = await self._ask(Reply, route, body, headers)
+            reply = await self._ask(Reply, route, body, headers, TRANSFER_SECONDS if transfers else SECONDS)
         except UnreachableError as error:
             if token and not isinstance(error.__cause__, aiohttp.ClientConnectorError):
                 raise UnknownOutcomeError(str(error)) from error
@@ -68,12 +99,15 @@ class Client:
         return _checked(reply)
 
     async def _ask(
-        self, kind: type[Parsed], route: str, body: Json | None = None, headers: dict[str, str] | None = None
+        self,
+        kind: type[Parsed],
+        route: str,
+        body: Json | None = None,
+        headers: dict[str, str] | None = None,
+        seconds: int = SECONDS,
     ) -> Parsed:
-        name, content = self.provider.name, bytearray()
-        if self._http.closed:  # while a card was waiting
-            raise RefusedError(f"The owner has changed or removed the provider {name}, so nothing was done. Try again.")
-        url, timeout = f"{self.provider.url or 'http://sidecar'}/v1/{route}", SECONDS if body else QUICK_SECONDS
+        name = self.provider.name
+        url, timeout = f"{self.provider.url or 'http://sidecar'}/v1/{route}", seconds if body else QUICK_SECONDS
         options = {
             "json": body,
             "headers": headers,
@@ -81,11 +115,10 @@ class Client:
             "allow_redirects": False,
         }
         try:
-            async with self._http.request("POST" if body else "GET", url, **options) as reply:  # type: ignore[arg-type]
-                async for chunk in reply.content.iter_any():
-                    content += chunk
-                    if len(content) > LARGEST:
-                        raise UnreachableError(f"The {name} sidecar's answer is over {LARGEST >> 20} MiB.")
+            async with self._open().request("POST" if body else "GET", url, **options) as reply:  # type: ignore[arg-type]
+                content, more = await read_up_to(reply.content.iter_any(), LARGEST)
+            if more:
+                raise UnreachableError(f"The {name} sidecar's answer is over {LARGEST >> 20} MiB.")
             parsed = kind.model_validate_json(content)
         except (aiohttp.ClientError, TimeoutError) as error:
             raise UnreachableError(f"The {name} sidecar gave no answer. See `relayctl providers doctor`.") from error

@@ -31,6 +31,31 @@ class Declared(BaseModel):
         required = [name for name, each in self.params.items() if each.get("required")]
         return self.json_schema or {"type": "object", "properties": properties, "required": required}
 
+    @property
+    def properties(self) -> Json:
+        return dict(self.input_schema.get("properties", {}))
+
+    @property
+    def transfers(self) -> bool:
+        """Whether it moves a file. Only the account's sidecar, which alone names surfaces, has such actions."""
+        return bool(self.surfaces) and "max_bytes" in self.properties
+
+    @property
+    def downloads(self) -> bool:
+        return self.transfers and "file_url" not in self.properties
+
+
+def compact(schema: Any) -> Any:
+    """A JSON Schema without what tells a model nothing: titles, and that what may be left out may be null."""
+    if not isinstance(schema, dict):
+        return list(map(compact, schema)) if isinstance(schema, list) else schema
+    schema = {name: each for name, each in schema.items() if not (name == "title" and isinstance(each, str))}
+    if schema.get("default", 0) is None and isinstance(kinds := schema.get("anyOf"), list):
+        del schema["default"], schema["anyOf"]
+        kinds = [each for each in kinds if each != {"type": "null"}]
+        schema = (kinds[0] if len(kinds) == 1 and isinstance(kinds[0], dict) else {"anyOf": kinds}) | schema
+    return {name: each if name in ("default", "const", "enum") else compact(each) for name, each in schema.items()}
+
 
 class Service(BaseModel):
     id: Name

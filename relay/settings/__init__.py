@@ -14,6 +14,7 @@ from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
 from sidecar.tiers import Tier
 
+from .account_api import AccountApiSettings
 from .jobs import JobSettings
 from .memory import MemorySettings
 from .models import ModelSettings
@@ -25,7 +26,14 @@ NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key
 
 
 class Settings(
-    ModelSettings, SpeechSettings, MemorySettings, JobSettings, RuntimeSettings, SocialSettings, BaseSettings
+    ModelSettings,
+    SpeechSettings,
+    MemorySettings,
+    JobSettings,
+    RuntimeSettings,
+    SocialSettings,
+    AccountApiSettings,
+    BaseSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="RELAY_", env_ignore_empty=True, allow_inf_nan=False)
 

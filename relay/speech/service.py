@@ -15,6 +15,7 @@ from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
 from sidecar.errors import PlainError, RefusedError, UnreachableError
 from sidecar.hosts import host_of
+from sidecar.http import read_up_to
 from sidecar.scope import ADMIN
 
 SECONDS, LARGEST_REPLY, LONGEST_REASON = 300, 50 * 10**6, 300
@@ -49,9 +50,11 @@ class Service:
                     asyncio.timeout(SECONDS),
                     self.way_out.send(turn, conversation_of(turn), request, way, marks=False) as reply,
                 ):
-                    answer = await self._read(reply)
+                    answer, more = await read_up_to(reply.content.iter_any(), LARGEST_REPLY)
             except (TimeoutError, aiohttp.ClientError) as error:
                 raise UnreachableError(f"{self.host} gave no whole answer in time. Try again.") from error
+        if more:
+            raise self.gave_no(f"reply under {LARGEST_REPLY // 10**6} MB")
         if reply.status != 200:
             raise self._failure(reply.status, answer)
         return answer
@@ -62,14 +65,6 @@ class Service:
     @property
     def _check_settings(self) -> str:
         return f"The owner can check RELAY_{self.job.upper()}_URL and RELAY_{self.job.upper()}_MODEL."
-
-    async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
-        answer = bytearray()
-        async for chunk in reply.content.iter_any():
-            answer += chunk
-            if len(answer) > LARGEST_REPLY:
-                raise self.gave_no(f"reply under {LARGEST_REPLY // 10**6} MB")
-        return bytes(answer)
 
     def _failure(self, status: int, answer: bytes) -> PlainError:
         said = f"{self.host} said HTTP {status}"

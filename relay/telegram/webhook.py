@@ -11,6 +11,7 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 
 from sidecar.errors import SetupError
+from sidecar.http import read_up_to
 
 from .client import Json
 
@@ -40,11 +41,9 @@ class Webhook:
             given = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
             if not hmac.compare_digest(given.encode(), self.secret.encode()):
                 return Response(status_code=403)
-            body = bytearray()
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > LARGEST:
-                    return Response(status_code=413)
+            body, more = await read_up_to(request.stream(), LARGEST)
+            if more:
+                return Response(status_code=413)
             try:
                 update = json.loads(body)
                 update["update_id"] = int(update["update_id"])
