@@ -6,7 +6,7 @@ import os
 import pty
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -16,7 +16,7 @@ from telethon import functions, types
 from relay.cli.account import about, commands, flags, output
 from sidecar.home import Home
 
-from .rig.account import ALICE, ME, TEAM, Telegram, make
+from .rig.account import ALICE, ME, SECOND, TEAM, Telegram, make
 from .rig.login import CODE, PHONE, Logins
 from .rig.mtproto import RpcError
 
@@ -28,7 +28,8 @@ async def logged_in(relay_unstarted):
     """The first login, which adds the provider."""
     world, telegram = relay_unstarted, Telegram()
     async with telegram.server.serving() as world.env["RELAY_VAULT_MTPROTO"]:
-        Logins(telegram, password="pass phrase").seed(Home(world.home), "main")
+        for alias in ("main", "work"):
+            Logins(telegram, password="pass phrase").seed(Home(world.home), alias)
         await world.start()
         assert "login" in await world.cli("account", "list", fails=11)
         world.env["HASH"] = "0123456789abcdef" * 2
@@ -55,6 +56,25 @@ async def test_the_login_is_listed_and_audited_and_its_password_is_kept_nowhere(
     assert [(each["alias"], each["id"]) for each in status["accounts"]] == [("main", ME.id)]
     assert relay_unstarted.query("select 1 from audit where event = 'account logged in'")
     assert b"pass phrase" not in relay_unstarted.stored()
+
+
+async def test_a_login_on_a_terminal_draws_a_qr_code_and_hides_the_password(cli, telegram, relay_unstarted):
+    logins, (ours, theirs) = Logins(telegram, SECOND, "pass phrase"), pty.openpty()
+    command = [*relay_unstarted.relayctl, "account", "login", "-a", "work"]
+    pipes = {"stdin": theirs, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    login = await asyncio.create_subprocess_exec(*command, env=relay_unstarted.env, start_new_session=True, **pipes)
+    await login.stderr.readuntil(b"QR code:")
+    os.write(ours, b"\n")
+    assert "█" in (await login.stderr.readuntil(b"newest code")).decode()
+    logins.scan()
+    await login.stderr.readuntil(b"password: ")
+    os.write(ours, b"pass phrase\n")
+    assert f"id: {SECOND.id}" in (await login.communicate())[0].decode()
+    assert b"pass phrase" not in os.read(ours, 1000)
+    os.close(ours), os.close(theirs)
+    assert "main or work" in await cli("message", "send", "@alice", "Hello", fails=2)
+    assert "revoked: true" in await cli("logout", "work", "--yes")
+    assert SECOND not in telegram.owners.values()
 
 
 async def test_pages_follow_their_cursor_with_flags_on_either_side(cli, telegram):
@@ -99,9 +119,10 @@ async def test_a_dry_run_or_a_command_that_is_not_enabled_sends_nothing(cli, tel
     await cli("--enable-commands", "message.list,chat", "message", "send", "@alice", "Hello", fails=6)
     await cli("--enable-commands", "message.list", "webhook", "test", fails=6)
     assert not telegram.got(SENDS)
-    await cli("message", "send", "@alice", "- milk", "--schedule", "2035-01-02T03:04Z", "--enable-commands", "message")
+    due = datetime.now(UTC).replace(microsecond=0) + timedelta(days=2)
+    await cli("message", "send", "@alice", "- milk", "--schedule", due.isoformat(), "--enable-commands", "message")
     [sent] = telegram.got(SENDS)
-    assert (sent.message, sent.schedule_date) == ("- milk", datetime(2035, 1, 2, 3, 4, tzinfo=UTC))
+    assert (sent.message, sent.schedule_date) == ("- milk", due)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +149,7 @@ async def test_a_file_goes_up_and_comes_down_under_a_harmless_name_and_replaces_
     assert [each.bytes for each in telegram.got(functions.upload.SaveFilePartRequest)] == [content]
     document = make(types.Document, id=1, size=3000, dc_id=2, attributes=[types.DocumentAttributeFilename(".bashrc")])
     message = telegram.add(ALICE, "", media=types.MessageMediaDocument(document=document))
-    telegram.script[functions.upload.GetFileRequest] = types.upload.File(types.storage.FileUnknown(), None, content)
+    telegram.script[functions.upload.GetFileRequest] = types.upload.File(types.storage.FileUnknown(), 0, content)
     await cli("media", "download", "@alice", message.id, "--out", folder)
     assert (folder / "bashrc").read_bytes() == content
     assert "--overwrite" in await cli("media", "download", "@alice", message.id, "--out", folder, fails=2)

@@ -73,7 +73,7 @@ class Command:
         return {name: each for flags, has in wanted if has for name, each in flags.items() if name not in self.params}
 
 
-def _own(usage: str, about: str, effect: str = "read", required: Words = (), **params: Json) -> Command:
+def _own(usage: str, about: str, effect: str = "read", required: Words = (), /, **params: Json) -> Command:
     return Command(usage, about, effect, {"properties": params, "required": list(required)})
 
 
