@@ -28,7 +28,7 @@ def page():
         "# The account's actions, beside three other systems",
         "",
         "`python -m benchmarks.account_parity` writes this page from the action table. A name is counted when a typed",
-        "action does its main job. That does not mean that it has every flag of the other system's, or the same output.",
+        "action does its main job. It may lack some of the other system's flags, and its output may differ.",
         "",
         "| system | it has | with a typed action here |",
         "|---|---|---|",

@@ -83,7 +83,9 @@ async def test_pages_follow_their_cursor_with_flags_on_either_side(cli, telegram
     first = json.loads(await cli("--json", "message", "list", "-1000000002001", "--limit", 2, "--select", "id,text"))
     assert first["ok"] and first["result"] == [{"id": 450, "text": "note 449"}, {"id": 449, "text": "note 448"}]
     cursor = first["page"]["next_cursor"]
-    rest = json.loads(await cli("message", "list", "--all", "--cursor", cursor, "--results-only", "--", "-1000000002001"))
+    rest = json.loads(
+        await cli("message", "list", "--all", "--cursor", cursor, "--results-only", "--", "-1000000002001")
+    )
     assert [each["id"] for each in rest["items"]] == list(range(448, 0, -1)) and not rest["has_more"]
 
 

@@ -135,9 +135,15 @@ async def test_an_account_is_a_profile_with_no_network_and_takes_secrets_and_fil
     Logins(telegram)
     seed = (  # the sidecar trusts only Telegram's RSA keys, so it is given the key exchange's result
         "import json, sys; from sidecar.home import Home; from sidecar.sealed import SealedStore\n"
-        "with SealedStore(Home.from_environment(), 'vault').edit() as entries: entries['/accounts'] = json.loads(sys.argv[1])"
+        "with SealedStore(Home.from_environment(), 'vault').edit() as entries:\n"
+        "    entries['/accounts'] = json.loads(sys.argv[1])"
     )
-    pending = {"api_id": 1, "api_hash": "0", "centre": [2, "149.154.167.51", 443], "key": telegram.server.new_key().hex()}
+    pending = {
+        "api_id": 1,
+        "api_hash": "0",
+        "centre": [2, "149.154.167.51", 443],
+        "key": telegram.server.new_key().hex(),
+    }
     stack.compose("exec", "-T", "vault", "python", "-c", seed, json.dumps({"main+login": pending}))
     (stack.scratch / "hash").write_text(API_HASH)
     send_code = ["account", "auth", "send-code", PHONE, "--api-id", API_ID, "--api-hash-file", "hash"]
