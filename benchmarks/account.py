@@ -11,6 +11,7 @@ import psutil
 from telethon import functions, types, utils
 
 from tests.rig.account import ALICE, NOW, TEAM, with_account
+from tests.rig.internet import enter_own_network
 from tests.rig.world import open_world
 
 SIZES, MOST_GROWTH_MIB = (10_000, 100_000), 15
@@ -70,4 +71,5 @@ async def main(tlgr):
     assert all(peaks[1][name] - peaks[0][name] <= MOST_GROWTH_MIB for name in peaks[0])
 
 
+enter_own_network()
 asyncio.run(main(sys.argv[1]))

@@ -7,7 +7,8 @@ from providers.account.actions import DECLARED
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/account-parity.md"
-TELETON = (ROOT / "providers/account/teleton.txt").read_text().split()
+LINES = (ROOT / "providers/account/teleton.txt").read_text().splitlines()
+TELETON = {name: instead for name, _, instead in (each.partition(" = ") for each in LINES)}  # or what does its job
 TLGR = (ROOT / "benchmarks/tlgr.txt").read_text().split()  # the ids in `tlgr schema --json`, of 2.0.1
 TELETHON_PLUS = """get_me get_entity bulk_resolve get_dialogs get_messages get_message download_media send_message
 send_file forward_messages edit_message delete_messages mark_read pin_message unpin_message set_reaction remove_reaction
@@ -38,8 +39,10 @@ def page():
         "",
     ]
     for system, theirs, ours in (("telethon-plus", TELETHON_PLUS, plus), ("Teleton", TELETON, teleton)):
-        if missing := [each for each in theirs if each not in ours]:
+        if missing := [each for each in theirs if each not in ours and not TELETON.get(each)]:
             lines += [f"Missing of {system}: {quoted(missing)}.", ""]
+    lines += ["These of Teleton's need no account, and map to the agent's own features:", ""]
+    lines += [*(f"- `{name}`: {instead}" for name, instead in TELETON.items() if instead), ""]
     lines += [
         f"The other {len(set(TLGR) - tlgr)} of tlgr's have no typed action. Where one is a plain MTProto call, the raw",
         "action can make it. Logins, `schema`, webhooks and the like are [commands](account-cli.md), and not counted.",
