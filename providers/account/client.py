@@ -17,7 +17,7 @@ from telethon.tl.alltlobjects import tlobjects
 from sidecar.errors import CodedError, PlainError, UnreachableError
 
 from .files import Files
-from .guard import HIDDEN, Guard, only_reads
+from .guard import HIDDEN, Guard, joins, only_reads
 from .pace import Pace
 from .transport import Session, tunnel_through
 
@@ -53,6 +53,8 @@ class Account(TelegramClient):  # type: ignore[misc]
             await self.guard.check(each)
         result = await super()._call(sender, request, ordered, flood_sleep_threshold)
         written.get([]).extend(type(each).__name__ for each in requests if not only_reads(each))
+        if any(map(joins, requests)):  # the bot may be in there
+            await self.guard.look(0)
         self.guard.scrub(result)
         return result
 
@@ -140,6 +142,6 @@ class Account(TelegramClient):  # type: ignore[misc]
             )
         if isinstance(error, ValueError | TypeError):  # how Telethon refuses an argument, such as a user for a channel
             return CodedError("invalid_argument", str(error))
-        if isinstance(error, struct.error):
-            return CodedError("invalid_argument", f"A number is out of range for Telegram: {error}")
+        if isinstance(error, struct.error | OverflowError):
+            return CodedError("invalid_argument", f"A number or a time is out of Telegram's range ({error}).")
         return None

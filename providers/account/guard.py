@@ -1,9 +1,11 @@
 """Keeps an account away from the chats in which its owner approves things, and from login codes.
 
 Without it the agent could tap its own cards, or take over the account. It stands under every request that Telethon
-makes, so no action has to remember it. tests/test_account_guard.py holds it.
+makes, so no action has to remember it. tests/test_account_guard.py and test_account_raw.py hold it.
 """
 
+import asyncio
+import html
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -15,7 +17,9 @@ from telethon.tl import TLObject
 from sidecar.errors import CodedError
 
 TELEGRAM, BOTFATHER, VERIFICATION_CODES = 777_000, 93_372_553, 489_000
-READS = re.compile(r"Get|Search|Check|Resolve|CanSend|Save(Big)?FilePart|ExportAuthorization")
+READS = re.compile(
+    r"Get(?!(Bot)?CallbackAnswer|Located)|Search|Check|Resolve|CanSend|Save(Big)?FilePart|ExportAuthorization"
+)
 FRESH_FOR_READS, FRESH_FOR_WRITES, PAGE = 30, 0.5, 100
 HIDDEN = (
     "That touches a chat of this bot's, BotFather's or one with login codes, or names the bot. "
@@ -23,12 +27,19 @@ HIDDEN = (
 )
 # Their `id` is no message of a chat's history.
 OTHER_IDS = re.compile(r"Scheduled|QuickReply|DialogFilter|FeaturedStickers|GetChats")
-BY_NUMBER = (types.InputMessageID, types.InputMessageReplyTo, types.InputMessageCallbackQuery)
+FETCHES = (functions.messages.GetMessagesRequest, functions.channels.GetMessagesRequest)  # their results are scrubbed
+MESSAGES = (types.Message, types.MessageService, types.EphemeralMessage)
+SHORT_MESSAGES = (types.UpdateShortMessage, types.UpdateShortChatMessage)
+PLACES = ("offset_peer", "pinned_peers", "include_peers", "exclude_peers")
 KEPT = {"id", "peer_id", "from_id", "date", "out"}  # of a hidden message, since Telethon pages by them
 
 
 def only_reads(request: Any) -> bool:
     return bool(READS.match(type(request).__name__))
+
+
+def joins(request: Any) -> bool:
+    return bool(re.match(r"JoinCha|ImportChatInvite|MigrateChat", type(request).__name__))
 
 
 class Guard:
@@ -37,7 +48,7 @@ class Guard:
         self._bots, self._ask = bots, ask
         self._bot_users: dict[int, Any] = {}
         self._groups: set[int] = set()
-        self._looked_at = float("-inf")
+        self._looked_at, self._looking = float("-inf"), asyncio.Lock()
 
     def hides_chat(self, chat: int) -> bool:
         return chat in (TELEGRAM, BOTFATHER, VERIFICATION_CODES) or chat in self._bots or chat in self._groups
@@ -45,9 +56,10 @@ class Guard:
     def hides(self, message: Any) -> bool:
         """Also what was forwarded or quoted from such a chat."""
         forward, reply = getattr(message, "fwd_from", None), getattr(message, "reply_to", None)
-        peers = [message.peer_id, getattr(message, "from_id", None), getattr(reply, "reply_to_peer_id", None)]
+        peers = [getattr(message, name, None) for name in ("peer_id", "from_id", "via_bot_id")]
+        peers.append(getattr(reply, "reply_to_peer_id", None))
         for header in filter(None, (forward, getattr(reply, "reply_from", None))):
-            peers += [header.from_id, header.saved_from_peer]
+            peers += [header.from_id, header.saved_from_peer, header.saved_from_id]
         chats = [utils.get_peer_id(each) for each in peers if each]
         return hasattr(message, "_blanked") or any(map(self.hides_chat, chats))
 
@@ -55,41 +67,53 @@ class Guard:
         """Asks Telegram which groups the account shares with the bot: anyone may add a bot to one."""
         if not self._bots:
             raise CodedError("unavailable", "The relay has not yet said which bot it is. Try again.")
-        if (started := time.monotonic()) - self._looked_at > seconds or self._bots.keys() - self._bot_users.keys():
-            self._groups = {group for bot in list(self._bots) async for group in self._shared_with(bot)}
-            self._looked_at = started
+        oldest = time.monotonic() - seconds
+        async with self._looking:  # or an older answer could replace a newer one
+            if self._looked_at < oldest or self._bots.keys() - self._bot_users.keys():
+                started, self._looked_at = time.monotonic(), float("-inf")
+                self._groups = {group for bot in list(self._bots) async for group in self._shared_with(bot)}
+                self._looked_at = started
 
     async def check(self, request: Any) -> None:
         if type(request).__module__ == functions.updates.__name__:  # Telethon's own, whose results are scrubbed
             return
-        parts = list(_parts(request))
+        parts, writes = list(_parts(request)), not only_reads(request)
         chats = {chat for part in parts for chat in _chats_named(part)}
-        if not only_reads(request) and any(chat < 0 for chat in chats):
+        if writes and any(chat < 0 for chat in chats):
             await self.look(FRESH_FOR_WRITES)
-        words = "\n".join(value for part in parts for value in vars(part).values() if isinstance(value, str)).lower()
-        if any(map(self.hides_chat, chats)) or (not only_reads(request) and self._names_the_bot(words)):
+        if any(map(self.hides_chat, chats)) or (writes and self._names_the_bot(parts)):
             raise CodedError("forbidden", HIDDEN)
-        # Outside channels, a message's number alone finds it, whichever chat the request names.
-        if not isinstance(request, functions.messages.GetMessagesRequest) and (numbers := _numbers(request, parts)):
-            found = await self._ask(functions.messages.GetMessagesRequest(list(map(types.InputMessageID, numbers))))
-            if any(map(self.hides, found.messages)):
+        for fetch in _fetches(request, parts):
+            found = (await self._ask(fetch)).messages
+            copies = isinstance(request, functions.messages.ForwardMessagesRequest)  # which can pass for the owner's
+            if any(map(self.hides, found)) or (copies and self._names_the_bot(list(_parts(found)))):
                 raise CodedError("forbidden", HIDDEN)
 
     def scrub(self, result: Any) -> None:
         for part in _parts(result):
-            if isinstance(part, types.Message | types.MessageService) and self.hides(part):
+            if isinstance(part, MESSAGES) and self.hides(part):
                 for name in vars(part).keys() - KEPT:
                     if not name.startswith("_"):
                         setattr(part, name, None)
                 part.message, part._blanked = "", True
+            elif isinstance(part, SHORT_MESSAGES) and any(
+                [self.hides(part), *map(self.hides_chat, _chats_named(part))]
+            ):
+                part.message, part.entities, part.reply_to = "", None, None
             elif getattr(part, "draft", None) and self.hides_chat(utils.get_peer_id(part.peer)):
                 part.draft = None
             elif isinstance(part, types.UpdateServiceNotification):  # it can carry a login code
                 part.message, part.entities = "", []
 
-    def _names_the_bot(self, words: str) -> bool:
+    def _names_the_bot(self, parts: list[Any]) -> bool:
         """A mention summons it into any chat, as a guest, with the owner as the sender."""
-        return any(re.search(rf"@{name.lower()}\b", words) for name in self._bots.values())
+        texts = [value.lower() for part in parts for value in vars(part).values() if isinstance(value, str)]
+        names = [name.lower() for name in self._bots.values()]
+        if any("RichMessage" in type(part).__name__ for part in parts):  # Telegram puts its pieces together
+            letters = re.sub(r"[^a-z0-9@]", "", html.unescape(re.sub(r"<[^<>]*>", "", "".join(texts))).lower())
+            if any(f"@{name.replace('_', '')}" in letters for name in names):
+                return True
+        return any(re.search(rf"@{name}\b", text, re.ASCII) for name in names for text in texts)
 
     async def _shared_with(self, bot: int) -> Any:
         if bot not in self._bot_users:
@@ -109,38 +133,45 @@ class Guard:
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    """Every object in a request or a result. A place in a list of chats, or in a folder, opens no chat."""
+    """Every object in a request or a result, in order. A place in a list of chats, or in a folder, opens no chat."""
     waiting = [value]
     while waiting:
         if isinstance(each := waiting.pop(), list | tuple):
-            waiting += each
+            waiting += reversed(each)
         elif isinstance(each, TLObject):
             yield each
             waiting += [
-                inner
-                for name, inner in vars(each).items()
-                if inner
-                and name[0] != "_"
-                and name not in ("offset_peer", "pinned_peers", "include_peers", "exclude_peers")
+                inner for name, inner in reversed(vars(each).items()) if inner and name[0] != "_" and name not in PLACES
             ]
 
 
-def _chats_named(part: Any) -> Iterator[int]:
-    for name, kind in (("user_id", types.PeerUser), ("chat_id", types.PeerChat), ("channel_id", types.PeerChannel)):
-        if isinstance(number := getattr(part, name, None), int):
-            yield utils.get_peer_id(kind(number))
-
-
-def _numbers(request: Any, parts: list[Any]) -> list[int]:
-    """The messages that it names in private chats and small groups."""
-    source = next(filter(None, (getattr(request, name, None) for name in ("from_peer", "peer", "channel"))), None)
-    numbers: list[Any] = []
-    for part in parts:
-        if hasattr(getattr(part, "reply_to_peer_id", None) or getattr(part, "peer", None) or source, "channel_id"):
-            continue
-        numbers += [getattr(part, name, None) for name in ("msg_id", "reply_to_msg_id")]
-        of_messages = type(part).__module__ == functions.messages.__name__ and not OTHER_IDS.search(type(part).__name__)
-        if of_messages or isinstance(part, BY_NUMBER):
-            numbers.append(getattr(part, "id", None))
-    flat = [each for number in numbers for each in (number if isinstance(number, list) else [number])]
+def _ids(part: Any, *names: str) -> list[int]:
+    values = [getattr(part, name, None) for name in names]
+    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
     return [each for each in flat if isinstance(each, int) and each]
+
+
+def _chats_named(part: Any) -> Iterator[int]:
+    users = _ids(part, "user_id", "bot_id", *["id"] * isinstance(part, functions.contacts.EditCloseFriendsRequest))
+    groups = _ids(part, "chat_id", "chats", *["id"] * isinstance(part, functions.messages.GetChatsRequest))
+    channels = _ids(part, "channel_id", "chats")
+    for kind, numbers in ((types.PeerUser, users), (types.PeerChat, groups), (types.PeerChannel, channels)):
+        yield from (utils.get_peer_id(kind(number)) for number in numbers)
+
+
+def _fetches(request: Any, parts: list[Any]) -> Iterator[Any]:
+    """Requests for the messages that it names. Outside channels a number alone finds one, whichever chat is named."""
+    for part in () if isinstance(request, FETCHES) else parts:
+        by_id = type(part).__module__ in (functions.messages.__name__, functions.channels.__name__)
+        by_id = by_id and not OTHER_IDS.search(type(part).__name__)
+        numbers = _ids(part, "msg_id", "reply_to_msg_id", "offer_msg_id", "request_msg_id", *["id"] * by_id)
+        places = [getattr(part, name, None) for name in ("reply_to_peer_id", "from_peer", "peer", "channel")]
+        if isinstance(part, types.InputReplyToMessage):
+            places += [getattr(request, name, None) for name in ("to_peer", "peer")]
+        place = next((each for each in places if each and not isinstance(each, types.InputPeerEmpty)), None)
+        for start in range(0, len(numbers), PAGE):
+            some = list(map(types.InputMessageID, numbers[start : start + PAGE]))
+            if hasattr(place, "channel_id"):
+                yield functions.channels.GetMessagesRequest(utils.get_input_channel(place), some)
+            else:
+                yield functions.messages.GetMessagesRequest(some)

@@ -10,6 +10,8 @@ PEER = "peer"  # a card shows who such a parameter is, and pins it to that id
 Peer = Annotated[str | int, PEER, Field(description="An id, @username, t.me link, a contact's +number, or me")]
 Int = Annotated[int, Field(ge=0, lt=2**31)]  # what fits MTProto's `int`
 Long = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+BigId = Annotated[str, Field(pattern=r"^-?[0-9]{1,19}$", coerce_numbers_to_str=True)]  # too long for a JSON number
+Username = Annotated[str, Field(pattern=r"^([A-Za-z][A-Za-z0-9_]{2,31})?$", description="Without the @")]
 MessageId = Annotated[int, Field(ge=1, lt=2**31)]
 MessageIds = Annotated[list[MessageId], Field(min_length=1, max_length=100)]
 
@@ -20,6 +22,10 @@ class Given(Params):
 
 class InChat(Given):
     chat: Peer
+
+
+class OneUser(Given):
+    user: Peer
 
 
 class OneMessage(InChat):
