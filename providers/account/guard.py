@@ -8,6 +8,7 @@ import asyncio
 import html
 import re
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ TELEGRAM, BOTFATHER, VERIFICATION_CODES = 777_000, 93_372_553, 489_000
 READS = re.compile(
     r"Get(?!(Bot)?CallbackAnswer|Located)|Search|Check|Resolve|CanSend|Save(Big)?FilePart|ExportAuthorization"
 )
+SPEAKS = re.compile(r"Send(?!Reaction|Vote)|(Forward|Edit)Message")
 FRESH_FOR_READS, FRESH_FOR_WRITES, PAGE = 30, 0.5, 100
 HIDDEN = (
     "That touches a chat of this bot's, BotFather's or one with login codes, or names the bot. "
@@ -48,6 +50,7 @@ class Guard:
         self._bots, self._ask = bots, ask
         self._bot_users: dict[int, Any] = {}
         self._groups: set[int] = set()
+        self._harmless: deque[int] = deque(maxlen=PAGE)  # inline queries, none of whose results names the bot
         self._looked_at, self._looking = float("-inf"), asyncio.Lock()
 
     def hides_chat(self, chat: int) -> bool:
@@ -83,6 +86,14 @@ class Guard:
             await self.look(FRESH_FOR_WRITES)
         if any(map(self.hides_chat, chats)) or (writes and self._names_the_bot(parts)):
             raise CodedError("forbidden", HIDDEN)
+        if any(isinstance(part, types.InputReplyToEphemeralMessage) for part in parts):  # whose, nothing can tell
+            raise CodedError("forbidden", HIDDEN)
+        if (
+            isinstance(request, functions.messages.SendInlineBotResultRequest)
+            and request.query_id not in self._harmless
+        ):
+            raise CodedError("forbidden", "A result of that inline query names the bot, or the query is too old.")
+        await self._check_membership(request)
         for fetch in _fetches(request, parts):
             found = (await self._ask(fetch)).messages
             copies = isinstance(request, functions.messages.ForwardMessagesRequest)  # which can pass for the owner's
@@ -102,8 +113,18 @@ class Guard:
                 part.message, part.entities, part.reply_to = "", None, None
             elif getattr(part, "draft", None) and self.hides_chat(utils.get_peer_id(part.peer)):
                 part.draft = None
+            elif isinstance(part, types.messages.BotResults) and not self._names_the_bot(list(_parts(part.results))):
+                self._harmless.append(part.query_id)
             elif isinstance(part, types.UpdateServiceNotification):  # it can carry a login code
                 part.message, part.entities = "", []
+
+    async def _check_membership(self, request: Any) -> None:
+        """A channel's discussion group takes comments from outsiders, but is among the shared ones only for members."""
+        to = getattr(request, "to_peer", None) or getattr(request, "peer", None)
+        if hasattr(to, "channel_id") and SPEAKS.match(type(request).__name__):
+            found = await self._ask(functions.channels.GetChannelsRequest([utils.get_input_channel(to)]))
+            if any(getattr(each, "left", False) and each.megagroup and not each.monoforum for each in found.chats):
+                raise CodedError("forbidden", "Join that group first. Only a member can tell whether the bot is in it.")
 
     def _names_the_bot(self, parts: list[Any]) -> bool:
         """A mention summons it into any chat, as a guest, with the owner as the sender."""

@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import aiohttp
+import pytest
 from telethon.tl import TLObject
+
+from sidecar.errors import CodedError
+
+from .mtproto import RpcError
 
 
 @dataclass
@@ -73,3 +78,21 @@ async def run(account, case):
         check(got[-1], fields, kind.__name__)
     check(result, case.result)
     return result
+
+
+def one(action, params, kind, fields, answer=True, result=None, **more):
+    """A case that is about one request."""
+    return Case(action, params, {kind: answer}, {kind: fields}, {"ok": True} if result is None else result, **more)
+
+
+def failing(code, name):
+    def answer(_):
+        raise RpcError(code, name)
+
+    return answer
+
+
+async def refusal(account, action, /, **params):
+    with pytest.raises(CodedError) as caught:
+        await account.call(action, **params)
+    return f"{caught.value.code}: {caught.value}"

@@ -56,7 +56,7 @@ class NewGroup(Given):
 @action("action", "chat create TITLE", route="POST /api/chats", tlgr="chat.create", pace="join")
 async def create_group(account: Account, given: NewGroup) -> Json:
     """Create a supergroup or a broadcast channel."""
-    return await create_channel(account, NewChannel(title=given.title, megagroup=given.megagroup))
+    return await create_channel(account, NewChannel(**given.model_dump()))
 
 
 class NewChannel(NewGroup):

@@ -68,7 +68,7 @@ class Received(Paged):
     sort_by_value: bool = False
 
 
-@action("read", "gift list", teleton="get_my_gifts get_user_gifts", tlgr="gift.list")
+@action("read", "gift list", teleton="get_my_gifts", tlgr="gift.list")
 async def get_gifts(account: Account, given: Received) -> Json:
     """List the gifts and collectibles that the account, or a user, has received."""
     where = await account.peer(given.user), *views.position(given, ""), given.limit

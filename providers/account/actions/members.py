@@ -143,4 +143,4 @@ async def promote_user(account: Account, given: Promotion) -> Json:
 @action("grave", "chat admin demote CHAT USER", route="POST /api/chats/{chat}/admin/demote", tlgr="chat.admin.demote")
 async def demote_user(account: Account, given: Member) -> Json:
     """Take a user's admin rights away."""
-    return await promote_user(account, Promotion(chat=given.chat, user=given.user))
+    return await promote_user(account, Promotion(**given.model_dump()))

@@ -178,7 +178,7 @@ async def _terms(account: Account, given: Answer) -> str:
     "grave",
     "gift offer approve OFFER_MSG_ID",
     teleton="resolve_gift_offer",
-    tlgr="gift.offer.approve gift.offer.deny",
+    tlgr="gift.offer.approve",
     settle=_terms,
 )
 async def resolve_gift_offer(account: Account, given: Answer) -> Json:
