@@ -7,6 +7,8 @@ from telethon import functions, types
 from telethon.tl.functions import account as settings
 from telethon.tl.functions import messages, payments, photos, stories, users
 
+from providers.account.actions import table_for
+
 from .rig.account import (
     BOB,
     ME,
@@ -17,9 +19,7 @@ from .rig.account import (
 from .rig.account_cases import Case, check, failing, one, refusal, run
 
 NOTHING = types.Updates([], [], [], NOW, 0)
-from providers.account.actions import table_for
-
-BIG, THE_BOB, SELF = 2**62 + 1, {"user_id": 1002}, {"user_id": ME.id}
+BIG, THE_BOB = 2**62 + 1, {"user_id": 1002}
 PHOTO = make(types.Photo, id=BIG, access_hash=3)
 PHOTOS = types.photos.Photos([PHOTO], [])
 RULES = types.account.PrivacyRules([types.PrivacyValueAllowContacts()], [], [])
@@ -68,6 +68,7 @@ def after(script, *case, **more):
 
 
 CASES = [
+    Case("throttle_status", {}, {}, {}, {"buckets": {"join": {"wait_seconds": 0}}}),
     Case("get_me", {}, {}, {users.GetUsersRequest: {"id": [types.InputUserSelf]}}, {"id": ME.id, "username": "owner"}),
     one(
         "update_profile",

@@ -1,11 +1,16 @@
 """The raw action, and the guard as seen through it."""
 
+import functools
+import inspect
 import re
 
 import pytest
 from telethon import types, utils
 from telethon.tl.functions import contacts, messages
 
+from providers.account.actions import raw
+from providers.account.guard import PLACES, Guard
+from providers.account.schema import METHODS, kinds_of
 from sidecar.errors import CodedError
 
 from .rig.account import (
@@ -18,16 +23,9 @@ from .rig.account import (
     TELEGRAM,
     WITH_BOT,
     channel,
+    make,
 )
 from .rig.account_cases import one, refusal, run
-
-NOTHING = types.Updates([], [], [], NOW, 0)
-import functools
-import inspect
-
-from providers.account.actions import raw
-from providers.account.guard import PLACES, Guard
-from providers.account.schema import METHODS, kinds_of
 
 BOT_PEER = {"_": "InputPeerUser", "user_id": OUR_BOT.id, "access_hash": 7 * OUR_BOT.id}
 BOT_USER = BOT_PEER | {"_": "InputUser"}

@@ -71,7 +71,8 @@ async def run(account, case):
     if isinstance(params.get("file"), tuple):
         params["file"] = await stage(account, *params["file"])
     result = await account.call(case.action, **params)
-    assert case.requests, "A case names the request that Telegram must get."
+    local = case.action == "throttle_status"  # the one action that asks Telegram nothing
+    assert case.requests or local, "A case names the request that Telegram must get."
     for kind, fields in case.requests.items():
         got = account.telegram.got(kind)
         assert got, f"No {kind.__name__} in {list(map(type, account.telegram.seen))}"
