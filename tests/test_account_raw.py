@@ -124,12 +124,31 @@ async def test_a_wrong_value_is_named_and_nothing_is_sent(account, method, param
 
 
 async def test_methods_that_would_hand_over_the_account_are_refused(account):
-    for method in """auth.AcceptLoginToken auth.ExportAuthorization updates.GetDifference functions.InvokeWithLayer
-        functions.InitConnection account.InitTakeoutSession account.RegisterDevice account.UpdateConnectedBot
-        account.UpdatePasswordSettings account.ChangePhone account.SendVerifyEmailCode account.RegisterPasskey
-        account.ChangeAuthorizationSettings account.DeleteAccount messages.AcceptUrlAuth messages.RequestWebView
-        bots.ExportBotToken help.GetConfig messages.SearchGlobal messages.Search messages.GetSearchCounters
-        ephemeral.GetCallbackAnswer payments.SendStarsForm""".split():
+    for method in [
+        "auth.AcceptLoginToken",
+        "auth.ExportAuthorization",
+        "updates.GetDifference",
+        "functions.InvokeWithLayer",
+        "functions.InitConnection",
+        "account.InitTakeoutSession",
+        "account.RegisterDevice",
+        "account.UpdateConnectedBot",
+        "account.UpdatePasswordSettings",
+        "account.ChangePhone",
+        "account.SendVerifyEmailCode",
+        "account.RegisterPasskey",
+        "account.ChangeAuthorizationSettings",
+        "account.DeleteAccount",
+        "messages.AcceptUrlAuth",
+        "messages.RequestWebView",
+        "bots.ExportBotToken",
+        "help.GetConfig",
+        "messages.SearchGlobal",
+        "messages.Search",
+        "messages.GetSearchCounters",
+        "ephemeral.GetCallbackAnswer",
+        "payments.SendStarsForm",
+    ]:
         assert f"{method} is never called" in await stopped(account, method)
 
 
