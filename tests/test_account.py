@@ -102,6 +102,8 @@ async def test_a_download_lands_in_the_workspace(agent, telegram):
         ("send a telegram message", "send_message"),
         ("read my telegram messages", "get_messages"),
         ("send a photo on telegram", "send_file"),
+        ("list my chats", "get_dialogs"),
+        ("what is unread on telegram", "catchup"),
         ("download an attachment", "download_media"),
     ],
 )

@@ -61,6 +61,7 @@ class Action(Generic[Given]):
     schema: dict[str, Any] | None = None  # for `Foreign` parameters
     offered: Callable[[Turn], bool] = lambda turn: True  # else that turn cannot tell that it exists
     family: str = ""  # the server or plugin that it comes from, which the prompt names so that the model will look
+    also_called: str = ""  # more words that find it, as those of its name do
 
     @cached_property
     def tool(self) -> dict[str, Any]:

@@ -85,7 +85,9 @@ class Toolbox:
     async def _find(self, turn: Turn, given: Find) -> Outcome:
         hidden, wanted = [each for each in self._open_to(turn) if not each.core], _stems(given.query)
         scores = {
-            each.name: len(wanted & _stems(each.description)) + 2 * len(wanted & _stems(each.name)) for each in hidden
+            each.name: len(wanted & _stems(each.description))
+            + 2 * len(wanted & _stems(f"{each.name} {each.also_called}"))
+            for each in hidden
         }
         best = sorted((each for each in hidden if scores[each.name]), key=lambda each: -scores[each.name])
         names = ", ".join(each.name for each in hidden[:200])
@@ -96,4 +98,6 @@ class Toolbox:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:4] for word in re.findall(r"[a-z]{3,}", text.lower())} - {"the", "with", "that", "this", "from"}
+    words = re.findall(r"[a-z]{3,}", text.lower())
+    stems = {word[: 5 if word.startswith("chan") else 4] for word in words}  # to change is not a channel
+    return stems - {"the", "with", "that", "this", "from"}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from dataclasses import dataclass, replace
 from typing import Any
@@ -85,6 +86,7 @@ class ProviderActions:
             marks=False,
             precheck=prepare if writes else None,
             schema=declared.input_schema if provider.url else compact(declared.input_schema),
+            also_called=re.sub(r"\b[A-Z_]+\b", "", str(declared.surfaces.get("command", ""))),
             offered=lambda turn: provider.serves(turn.person),
         )
 

@@ -2,21 +2,18 @@
 
 import schemathesis
 
-CHATS = ("@alice", "@team", "me")
+CHATS = ("@alice", "@alice", "@team", None)
 
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
-    """A made-up chat is refused at once, so most get the name of a real one."""
-    for part in (case.body, case.query, case.path_parameters):
-        for name in ("chat", "from_chat", "to_chat", "user"):
-            if (
-                isinstance(part, dict)
-                and isinstance(value := part.get(name), str)
-                and len(value) < 6
-                and value not in CHATS
-            ):
-                part[name] = CHATS[len(value) % len(CHATS)]
+    """A made-up chat or message is refused at once, so most valid ones give way to a real one."""
+    for part in (each for each in (case.body, case.query, case.path_parameters) if isinstance(each, dict)):
+        for name, value in part.items():
+            if name in ("chat", "from_chat", "to_chat", "user") and type(value) in (str, int) and value not in CHATS:
+                part[name] = CHATS[len(str(value)) % len(CHATS)] or value
+            elif name == "message_id" and type(value) is int and 3 < value < 2**31:
+                part[name] = value % 3 + 1
 
 
 @schemathesis.hook
