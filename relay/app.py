@@ -112,7 +112,7 @@ class Relay:
 
         screen = Screen(self.observer, Outage(tasks, core.cards, core.roster), outbox, settings)
         holding = Holding(tasks, database, self.inbox, core.roster, core.cards, outbox)
-        attachments = Attachments(core.telegram, core.sandboxes, self.speech, core.models, core.redactor)
+        attachments = Attachments(core.courier, core.sandboxes, self.speech, core.models, core.redactor)
         reception = Reception(core, self.inbox, screen, holding, attachments, self.memory, News(database))
         loop = Loop(
             core,

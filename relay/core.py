@@ -58,9 +58,11 @@ class Core:
 
         catalogue = rpc.Client(self.home.socket("vault", "catalogue"))
         self.censor, self.letters = Censor(redactor, catalogue), Letters(database)
-        self.outbox = outbox = Outbox(tasks, self.letters, Courier(telegram, self.letters, self.censor), audit)
+        self.courier = Courier(telegram, self.letters, self.censor)
+        self.outbox = outbox = Outbox(tasks, self.letters, self.courier, audit)
 
         self.roster, self.switches = Roster(database, self.settings, bot["id"]), Switches(database)
+        outbox.admin = self.roster.admin
         self.access, self.zones = Access(self.roster, self.switches), Zones(self.switches)
         self.second_factor = SecondFactor(rpc.Client(self.home.socket("totp", "verify")), self.roster, outbox, audit)
         self.character = Character(self.home, self.switches)

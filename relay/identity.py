@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from sidecar.tiers import Tier
 
+ACCOUNT_CHATS = 2**52  # Telegram's ids have 52 bits at most, so from here on they are ours
+
 
 @dataclass(frozen=True)
 class Person:
@@ -40,6 +42,11 @@ class Chat(NamedTuple):
     def is_guest(self) -> bool:
         """One question from a chat that the bot has not joined. `id` is who asked, and `topic` tells it apart."""
         return self.topic < 0
+
+    @property
+    def is_account(self) -> bool:
+        """A chat of a user account's, in user mode. The bot is not in it, and its id is nobody's."""
+        return abs(self.id) >= ACCOUNT_CHATS
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+import relay.account.tables
 import relay.app  # noqa: F401  (every feature declares its tables)
 from relay.state.database import Database, metadata
 from sidecar.errors import SetupError

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from .accounts import Accounts
+from .conversing import Conversing
+from .events import Events
 from .login import Logins
 
 
 def operations(accounts: Accounts) -> dict[str, Callable[..., Any]]:
-    logins = Logins(accounts)
+    logins, conversing = Logins(accounts), Conversing(accounts)
     return {
         **{name: getattr(logins, name) for name in ("begin", "send_code", "verify", "qr", "probe", "logout")},
         "set_bot": accounts.set_bot,
         "accounts": accounts.listing,
+        "events": Events(accounts).take,
+        **{each.__name__: each for each in (conversing.say, conversing.hand, conversing.typing, conversing.download)},
     }

@@ -21,6 +21,7 @@ class Account:
 
     async def _run(self) -> None:
         from .desk import Desk
+        from .events import Events
 
         desk = Desk(self._core, self._providers)
         await desk.introduce_bot()
@@ -30,3 +31,4 @@ class Account:
                 from . import api
 
                 tasks.create_task(api.serve(desk, port))
+            tasks.create_task(Events(desk, self._intake).run())

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -99,7 +100,7 @@ def actions(outbox: Outbox) -> list[Action[Any]]:
         return Outcome("Done.")
 
     inside, act, anyone = Effect.INSIDE, Effect.ACT, Tier.READ_ONLY
-    return [
+    declared: list[Action[Any]] = [
         Action("offer_choices", "Ask a question with choice buttons.", Choices, inside, anyone, offer, precheck=here),
         Action(
             "post_message",
@@ -134,6 +135,7 @@ def actions(outbox: Outbox) -> list[Action[Any]]:
             lambda _, g: ("BanChatMember", {"user_id": g.user}),
         ),
     ]
+    return [replace(each, offered=lambda turn: not turn.chat.is_account) for each in declared]  # they need the bot
 
 
 def _in_topic(turn: Turn, **arguments: Any) -> dict[str, Any]:

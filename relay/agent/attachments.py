@@ -8,10 +8,10 @@ from relay.identity import Turn
 from relay.inbox.message import Attachment, Message
 from relay.model.models import Models
 from relay.model.reply import Block
+from relay.outbox.courier import Courier
 from relay.redaction.redactor import Redactor
 from relay.sandbox.pool import Sandboxes
 from relay.speech.speech import Speech
-from relay.telegram.client import Telegram
 from sidecar.errors import RefusedError
 
 LARGEST, LARGEST_PICTURE, PREVIEW = 20 << 20, 3_700_000, 6000
@@ -21,7 +21,7 @@ DESCRIBE = "Describe this picture in full for someone who cannot see it. Copy ou
 
 @dataclass
 class Attachments:
-    telegram: Telegram
+    courier: Courier
     sandboxes: Sandboxes
     speech: Speech
     models: Models
@@ -70,7 +70,7 @@ class Attachments:
     async def _download(self, attachment: Attachment) -> bytes:
         if attachment.size > LARGEST:
             raise RefusedError("Telegram hands a bot no file over 20 MB. Send a link, or use `relayctl folders add`.")
-        return await self.telegram.download(attachment.file_id)
+        return await self.courier.download(attachment.file_id)
 
 
 def plain_name(name: str) -> str:

@@ -96,7 +96,7 @@ def edit(
 @cron.command()
 def secret(number: Number) -> None:
     """Give a webhook task a new signing secret, and show it this once."""
-    from relay.jobs.hooks import new_secret
+    from relay.signing import new_secret
 
     if Desk().task(number).when.kind != "webhook":
         raise RefusedError(f"Task {number} is not started by a webhook. Use `relayctl cron edit --when webhook`.")

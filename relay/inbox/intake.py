@@ -25,6 +25,7 @@ PRIVATE = "This bot is private. If its owner gave you a code, send /approve CODE
 BANNED = "The admin has banned this account. They can lift that with /unban {sender}."
 CLOSED = "The admin has closed this chat for now. They can open it with /policy."
 QUIET_SECONDS = 3600
+OF_ACCOUNTS = 2**62  # beyond any update's id
 
 
 @dataclass
@@ -51,6 +52,15 @@ class Intake:
                 self.inbox.add(update["update_id"], kept)
                 if kept:
                     self.route(kept.sender)
+
+    def wanted_of_account(self, message: Message) -> Message | None:
+        """For someone who is allowed. An account's chat has no door, and turns nobody away aloud."""
+        return self._without_secrets(message) if self._is_for_us(message) else None
+
+    def store_of_account(self, unique: int, message: Message) -> None:
+        if not self.inbox.has_seen(OF_ACCOUNTS + unique):
+            self.inbox.add(OF_ACCOUNTS + unique, message)
+            self.route(message.sender)
 
     def _admit(self, message: Message) -> Message | None:
         if message.kind == Kind.MOVED:

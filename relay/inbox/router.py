@@ -25,6 +25,8 @@ HELD_A_SECRET = (
     "That message held a secret, so I am deleting it, and the model did not see it. Telegram did, so "
     "consider replacing the secret. To let me use one, run `relayctl vault add HOST` on the host."
 )
+SECRET_STAYS = "That message held a secret, so the model did not see it. Delete it, and consider replacing the secret."
+AS_AN_ACCOUNT = ("new", "stop")  # the only commands in user mode: the agent can write in an account's chats
 HALTED = "The admin has shut me down. `relayctl resume` on the host lifts that."
 PAUSED = "I am paused. Your message will run when the admin sends /resume."
 CUT_OFF = "A restart cut /{} short. It may have done part of its work, so I have not run it again."
@@ -93,6 +95,8 @@ class Router:
         if looks_like_code(message.text) and await self.core.second_factor.expects_code(person, message.sender):
             message = replace(message, text=f"/auth verify {message.text}")
         command = self._command(message, person)
+        if command and message.chat.is_account and command.name not in AS_AN_ACCOUNT:
+            raise RefusedError(f"/{command.name} works only in the bot's chat. Here there are /new and /stop.")
         checks_a_code = command and command.name == "approve" and looks_like_code("".join(message.text.split()[2:]))
         if (
             (not command or command.needs_verification)
@@ -175,7 +179,8 @@ class Router:
             self.core.audit.record("verdict", person.id, verdict="block", by="fast path", reason=message.kind)
             if message.kind == Kind.SECRET and not message.chat.is_guest:
                 self.core.outbox.delete(message.chat, message=message.number)
-            self._finish(message, HELD_A_SECRET if message.kind == Kind.SECRET else message.text)
+            about_a_secret = SECRET_STAYS if message.chat.is_account else HELD_A_SECRET
+            self._finish(message, about_a_secret if message.kind == Kind.SECRET else message.text)
 
     def _gate(self, message: Message) -> None:
         """A tap does not wait: its notice could no longer be shown."""
@@ -185,7 +190,8 @@ class Router:
                 self.core.outbox.tell(message.chat, f"{NEEDS_CODE} Then tap again.")
             else:
                 self.inbox.move(message, State.GATED)
-                self.core.outbox.tell(message.chat, f"{NEEDS_CODE} Your message will run after that.")
+                chat = Chat(message.sender) if message.chat.is_account else message.chat
+                self.core.outbox.tell(chat, f"{NEEDS_CODE} Your message will run after that.")
 
     def _finish(self, message: Message, reply: str | Menu = "") -> None:
         with self.core.database.transaction():

@@ -4,31 +4,22 @@ Hostile input: every request. Even a signed body is someone else's text, so it m
 """
 
 import asyncio
-import base64
 import hashlib
 import hmac
-import secrets
 import time
 from collections.abc import Mapping
 
 from aiohttp import web
 
 from relay.core import Core
+from relay.signing import signature
 from sidecar.errors import SetupError
-from sidecar.home import Home
 from sidecar.sealed import SealedStore
 
 from .runs import Runs, runs
 from .tasks import Tasks
 
 LARGEST, LONGEST_SHOWN, MOST_WAITING, TOLERANCE_SECONDS = 1 << 20, 30_000, 20, 300
-PREFIX = "whsec_"
-
-
-def new_secret(home: Home, task: int) -> str:
-    with SealedStore(home, "hooks").edit() as entries:
-        entries[str(task)] = secret = PREFIX + base64.b64encode(secrets.token_bytes(24)).decode()
-    return secret
 
 
 def delivery_of(secret: str, headers: Mapping[str, str], body: bytes, now: float) -> str | None:
@@ -39,8 +30,7 @@ def delivery_of(secret: str, headers: Mapping[str, str], body: bytes, now: float
     name, sent, claims = (headers.get(f"webhook-{part}", "") for part in ("id", "timestamp", "signature"))
     if not (f"{name}{sent}{claims}".isascii() and sent.isdecimal() and abs(float(sent) - now) <= TOLERANCE_SECONDS):
         return None
-    digest = hmac.digest(base64.b64decode(secret.removeprefix(PREFIX)), f"{name}.{sent}.".encode() + body, "sha256")
-    expected = f"v1,{base64.b64encode(digest).decode()}"
+    expected = signature(secret, name, sent, body)
     return name if name and any(hmac.compare_digest(each, expected) for each in claims.split()) else None
 
 

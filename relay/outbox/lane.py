@@ -113,8 +113,8 @@ class Lane:
             part, *parts = parts
             await self.take_turn()
             if parts:
-                await self._courier.put(queued.chat, part)
+                await self._courier.put(queued.chat, part, once=letter.once + len(parts))
                 letter.parts = parts
                 self._letters.save(queued)
             else:
-                await self._courier.put(queued.chat, part, letter.tag, letter.buttons)
+                await self._courier.put(queued.chat, part, letter.tag, letter.buttons, letter.once)

@@ -1,5 +1,6 @@
 """What must still reach Telegram, and the messages that we may want to edit or delete later."""
 
+import secrets
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,6 +49,7 @@ class Letter:
     message: int = 0  # what to delete, if it has no tag
     show_as: str = "document"  # or photo, or voice, for a file
     parts: list[Part] = field(default_factory=list)  # what is left, once the first part has gone
+    once: int = 0  # in an account's chat, what Telegram tells a repeated send by
 
 
 @dataclass
@@ -65,6 +67,7 @@ class Letters:
 
     def add(self, chat: Chat, letter: Letter, after: float = 0, file: bytes | None = None) -> None:
         due = time.time() + after if after else 0
+        letter.once = secrets.randbits(62) if chat.is_account else 0
         self._database.add(outbox, chat=chat.id, topic=chat.topic, due=due, letter=vars(letter), file=file)
 
     def chats(self) -> list[int]:

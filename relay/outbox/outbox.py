@@ -26,6 +26,7 @@ class Outbox:
     def __init__(self, tasks: asyncio.TaskGroup, letters: Letters, courier: Courier, audit: Audit) -> None:
         self._tasks, self._letters, self._courier, self._audit = tasks, letters, courier, audit
         self.censor = courier.censor
+        self.admin: Callable[[], int | None] = lambda: None
         self._shared = Bucket(BURST, PER_SECOND)
         self._lanes: dict[int, Lane] = {}
         self._opened: asyncio.Queue[int] = asyncio.Queue()
@@ -90,7 +91,7 @@ class Outbox:
     # Progress: only the latest glimpse under each tag is shown, and only if there is room.
 
     def show_typing(self, chat: Chat, tag: str) -> None:
-        self._glimpse(chat, tag, lambda _: self._courier.telegram.typing(chat))
+        self._glimpse(chat, tag, lambda _: self._courier.typing(chat))
 
     def show_status(self, chat: Chat, tag: str, text: str, buttons: Buttons = ()) -> None:
         async def show(lane: Lane) -> None:
@@ -98,7 +99,8 @@ class Outbox:
                 await lane.take_turn()
                 await self._courier.put(chat, part, tag, buttons)
 
-        self._glimpse(chat, tag, show)
+        if not chat.is_account:
+            self._glimpse(chat, tag, show)
 
     def show_draft(self, chat: Chat, tag: str, number: int, text: str) -> None:
         """Where drafts are refused, a message stands in for one until its tag is deleted."""
@@ -114,7 +116,8 @@ class Outbox:
                 if not lane.takes_drafts:
                     await self._courier.put(chat, part, tag)
 
-        self._glimpse(chat, tag, show)
+        if not chat.is_account:
+            self._glimpse(chat, tag, show)
 
     def withdraw(self, chat: Chat, tag: str) -> None:
         if lane := self._lanes.get(chat.id):
@@ -136,6 +139,11 @@ class Outbox:
         lane.wake()
 
     def _post(self, chat: Chat, letter: Letter, after: float = 0, file: bytes | None = None) -> None:
+        if chat.is_account and (letter.buttons or letter.tag or not letter.text):
+            # An account only speaks. What can be tapped or edited goes to the admin, and nobody's message is deleted.
+            if letter.message or not (admin := self.admin()):
+                return
+            chat = Chat(admin)
         self._letters.add(chat, letter, after, file)
         self._lane(chat.id).wake()
 

@@ -81,7 +81,7 @@ class Permits:
         return decision
 
     def _approver(self, deed: Deed, turn: Turn) -> Person:
-        if deed.theirs or turn.person.admin:
+        if (deed.theirs and not turn.chat.is_account) or turn.person.admin:
             return turn.person
         if not (admin := self.roster.admin()):
             self.refuse(deed.target, turn, "It needs an admin's approval, and this bot has none: `relayctl claim`.")
@@ -91,6 +91,9 @@ class Permits:
         approver, chat = self._approver(deed, turn), Chat(turn.chat.id) if turn.chat.is_guest else turn.chat
         lines = [f"**Allow this?** {deed.action} {inline(deed.target, LONGEST_TARGET)}", decision.reason]
         lines += [f"Job {turn.job} is waiting for this (/background)."] * bool(turn.job)
+        if turn.chat.is_account:
+            chat = Chat(approver.id)
+            lines.append("It comes from a chat of your account's, in user mode.")
         if approver != turn.person:
             chat = Chat(approver.id)
             lines.append(f"It is for {inline(self.roster.name(turn.person.id) or '?')} ({turn.person.id}).")

@@ -12,7 +12,7 @@ from pydantic import PrivateAttr
 from relay.actions.table import Action, Foreign, Outcome
 from relay.agent.attachments import PREVIEW, plain_name
 from relay.core import Core
-from relay.identity import Turn
+from relay.identity import Chat, Turn
 from relay.outbox.quoting import inline
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
@@ -94,7 +94,8 @@ class ProviderActions:
         if reply and reply.status == "challenge_pending" and (challenge := reply.challenge):
             self.challenges[turn.person.id, service.lower()] = self.client, challenge.id
             hint = challenge.hint and f" {inline(challenge.hint)}"
-            self.core.outbox.send(turn.chat, f"{service} wants a one-time code.{hint} Send `/otp {service} CODE`.")
+            chat = Chat(turn.sender) if turn.chat.is_account else turn.chat  # /otp works only with the bot
+            self.core.outbox.send(chat, f"{service} wants a one-time code.{hint} Send `/otp {service} CODE`.")
             raise RefusedError("It needs a one-time code, and the user has been asked. Try again when they say so.")
 
     async def _outcome(self, turn: Turn, service: str, reply: Reply) -> Outcome:
