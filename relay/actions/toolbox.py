@@ -84,8 +84,9 @@ class Toolbox:
 
     async def _find(self, turn: Turn, given: Find) -> Outcome:
         hidden, wanted = [each for each in self._open_to(turn) if not each.core], _stems(given.query)
+        telling = wanted - _stems("Telegram")  # in a description, that word sets no tool apart
         scores = {
-            each.name: len(wanted & _stems(each.description))
+            each.name: len(telling & _stems(each.description))
             + 2 * len(wanted & _stems(f"{each.name} {each.also_called}"))
             for each in hidden
         }
@@ -100,4 +101,4 @@ class Toolbox:
 def _stems(text: str) -> set[str]:
     words = re.findall(r"[a-z]{3,}", text.lower())
     stems = {word[: 5 if word.startswith("chan") else 4] for word in words}  # to change is not a channel
-    return stems - {"the", "with", "that", "this", "from"}
+    return stems - {"the", "with", "that", "this", "from", "what"}
