@@ -106,6 +106,7 @@ services:
       - google-sockets:/data/run/google:ro
       - social-sockets:/data/run/social:ro
       - account-sockets:/data/run/account:ro
+      - ton-sockets:/data/run/ton:ro
     healthcheck:
       <<: *health
       test: [CMD, python, -m, sidecar.health, relay]
@@ -126,6 +127,8 @@ services:
       - social-sockets:/data/run/social
       - account-sockets:/data/run/account
       - mtproto-sockets:/data/run/mtproto
+      - ton-sockets:/data/run/ton
+      - wallet-sockets:/data/run/wallet
     healthcheck:
       <<: *health
       test: [CMD, python, -m, sidecar.health, vault]
@@ -195,6 +198,18 @@ services:
       <<: *health
       test: [CMD, python, -m, sidecar.health, account]
 
+  ton:
+    <<: *service
+    profiles: [ton]
+    command: [python, -m, providers.ton]
+    volumes:
+      - ton-data:/data/ton
+      - ton-sockets:/data/run/ton
+      - wallet-sockets:/data/run/wallet:ro
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, sidecar.health, ton]
+
   # Builds the image that the launcher starts, and exits.
   sandbox-image:
     <<: *confined
@@ -234,3 +249,6 @@ volumes:
   account-data:
   account-sockets:
   mtproto-sockets:
+  ton-data:
+  ton-sockets:
+  wallet-sockets:

@@ -21,7 +21,7 @@ RUN useradd --uid 1000 --home-dir /tmp relay \
     && install -d -o relay -g relay -m 755 /data /data/run /data/keys \
     && cd /data \
     && install -d -o relay -g relay -m 700 vault totp keys/vault keys/totp run/relay \
-        run/vault run/totp run/google run/social account run/account run/mtproto \
+        run/vault run/totp run/google run/social account run/account run/mtproto ton run/ton run/wallet \
     && install -d -m 755 run/launcher && install -d -m 700 launcher \
     && python3 -m venv /tmp/uv && /tmp/uv/bin/pip install --no-cache-dir uv \
     && cd /source && touch README.md LICENSE \

@@ -8,12 +8,15 @@ from typing import Any
 ACTOR_HEADER, TOKEN_HEADER = "X-Actor-User-Id", "X-Approval-Token"
 UNKNOWN_OUTCOME = "outcome_unknown"  # an error's code: the write may have happened
 PERSONA = "persona"  # the actor for all that is social
+TON_HOSTS = ("toncenter.com", "testnet.toncenter.com", "tonapi.io", "testnet.tonapi.io", "api.ston.fi")
 # For each sidecar of ours, the hosts that it may reach, and for each the host that its credential is stored under.
 HOSTS = {
     "google": dict.fromkeys(("gmail.googleapis.com", "people.googleapis.com", "www.googleapis.com"), "googleapis.com"),
     "social": {host: host for host in ("api.x.com", "bsky.social", "www.moltbook.com")},
     "account": {},  # it speaks MTProto, through a socket of its own
+    "ton": {host: host for host in TON_HOSTS},
 }
+SHARED = {"ton": "wallet"}  # its hosts need no key, and one that is stored for this actor serves everybody
 
 
 @dataclass(frozen=True)

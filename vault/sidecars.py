@@ -29,7 +29,7 @@ class Sidecars:
 
     async def forward(self, provider: str, request: web.BaseRequest) -> web.StreamResponse:
         """Each sidecar has a socket of its own, and that is how `provider` is known."""
-        owner = contract.owner(provider, request.headers.get(http.OWNER_HEADER, ""))
+        owner = contract.owner(provider, contract.SHARED.get(provider) or request.headers.get(http.OWNER_HEADER, ""))
         held = {each.host: each for each in self._keeper.credentials().values() if each.owner == owner}
         if http.URL_HEADER not in request.headers:
             accounts = {host: each.label for host, each in held.items()}
@@ -38,11 +38,11 @@ class Sidecars:
             url = URL(request.headers[http.URL_HEADER], encoded=True)
             if url.scheme != "https" or not (host := contract.HOSTS[provider].get(host_of(url))):
                 raise RefusedError(f"The {provider} sidecar reaches only {', '.join(contract.HOSTS[provider])}.")
-            if host not in held:
+            if not (credential := held.get(host)) and provider not in contract.SHARED:
                 raise RefusedError(f"No account at {host} is connected. /providers says how to connect one.")
-            if reason := held[host].excludes(request.method, url.raw_path):
+            if credential and (reason := credential.excludes(request.method, url.raw_path)):
                 raise RefusedError(reason)
-            return await self._proxy.relay(request, url, held[host], Tier.READ_ONLY, await request.content.read())
+            return await self._proxy.relay(request, url, credential, Tier.READ_ONLY, await request.content.read())
         except PlainError as error:
             return http.refusal(error)
 

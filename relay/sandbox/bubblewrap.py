@@ -27,7 +27,10 @@ CONFINEMENT = (
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 OWN_ETC = Path(__file__).with_name("etc")
 RUNNER, RESTART_SECONDS = "/run/relay", 1
-SIDECARS_OWN = {"account": ("run/mtproto", "account")}  # folders of the home, besides its sockets
+SIDECARS_OWN = {
+    "account": ("run/mtproto", "account"),
+    "ton": ("run/wallet", "ton"),
+}  # folders of the home, besides its sockets
 HOW_TO_GET = "Install bubblewrap 0.8 or later (`apt install bubblewrap`) with user namespaces on, or use Compose."
 
 
