@@ -115,7 +115,7 @@ async def test_a_key_does_only_what_it_was_made_for(api):
     assert list(paths["/api/messages"]) == ["get"] and "/api/actions/send_message" not in paths
 
 
-async def test_telethon_plus_routes_give_bare_lists_and_its_statuses(api):
+async def test_telethon_plus_routes_give_bare_lists_and_its_error_bodies(api):
     first, _ = api.telegram.add(ALICE, "one"), api.telegram.add(ALICE, "two")
     page = await api.ask("GET /api/messages?chat=1001&limit=1")
     rest = await api.ask("POST /api/actions/get_messages", {"chat": 1001, "cursor": page.headers["X-Next-Cursor"]})
@@ -129,7 +129,7 @@ async def test_telethon_plus_routes_give_bare_lists_and_its_statuses(api):
     api.telegram.script[functions.messages.SendMessageRequest] = refuse
     error = RpcError(403, "CHAT_WRITE_FORBIDDEN")
     reply = await api.ask("POST /api/messages", {"chat": "@alice", "text": "Hello"})
-    assert (reply.status_code, reply.json()["detail"]["telegram_error"]) == (502, "ChatWriteForbiddenError")
+    assert (reply.status_code, reply.json()["detail"]["telegram_error"]) == (409, "ChatWriteForbiddenError")
     error = RpcError(420, "SLOWMODE_WAIT_30")
     reply = await api.ask("POST /api/messages", {"chat": "@alice", "text": "Hello"})
     assert refusal(reply) == (429, "flood_wait") and reply.headers["Retry-After"] == "30"
@@ -175,7 +175,7 @@ async def test_a_file_that_breaks_off_is_not_sent(api, internet):
 
     internet.routes["data.example.org/half"] = half
     reply = await api.ask("POST /api/messages", {"chat": "@alice", "file_url": "https://data.example.org/half"})
-    assert refusal(reply) == (400, "invalid_argument") and not uploaded(api.telegram)
+    assert refusal(reply) == (409, "invalid_argument") and not uploaded(api.telegram)
 
 
 async def test_a_sandbox_cannot_reach_the_port_though_loopback_is_listed(api):

@@ -28,7 +28,6 @@ STATUS = {
     "unavailable": 503,
     "outcome_unknown": 504,
 }
-THEIR_STATUS = STATUS | {"invalid_argument": 400, "telegram_rpc": 502}  # at telethon-plus's routes
 THEIR_TAG, UPLOAD, SOURCES = "telethon-plus", "/api/files", ("file_url", "file")
 MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE)
 FORMATS = FormatChecker(["date"])
@@ -85,7 +84,7 @@ class Operation:
             "description": " Or: ".join(each.description for each in self.actions),
             "tags": [THEIR_TAG if self.theirs else first.effect],
             "parameters": parameters,
-            "responses": _responses(answer, THEIR_STATUS if self.theirs else STATUS),
+            "responses": _responses(answer),
         }
         if self.method != "GET":
             bodies = list(map(self._body, self.actions))
@@ -126,7 +125,7 @@ def document(offered: list[Operation], uploads: bool) -> Json:
             "description": "Keep a file for a day. Give the answer's `file` to an action that takes one.",
             "parameters": [{"name": "name", "in": "query", "required": True, "schema": TEXT | {"minLength": 1}}],
             "requestBody": {"content": {"application/octet-stream": {"schema": TEXT | {"format": "binary"}}}},
-            "responses": _responses({"application/json": {"schema": handle}}, STATUS),
+            "responses": _responses({"application/json": {"schema": handle}}),
         }
         paths[UPLOAD] = {"put": upload}
     schemas = {
@@ -147,9 +146,9 @@ def document(offered: list[Operation], uploads: bool) -> Json:
     }
 
 
-def _responses(answer: Json, statuses: dict[str, int]) -> Json:
+def _responses(answer: Json) -> Json:
     error = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
-    codes = {status: [code for code in statuses if statuses[code] == status] for status in sorted(statuses.values())}
+    codes = {status: [code for code in STATUS if STATUS[code] == status] for status in sorted(STATUS.values())}
     failures = {str(status): {"description": ", ".join(each), "content": error} for status, each in codes.items()}
     return {"200": {"description": "Done", "content": answer}} | failures
 

@@ -16,7 +16,7 @@ from relay.providers.schema import Json
 from sidecar.errors import CodedError
 
 from .desk import Desk, coded
-from .operations import STATUS, THEIR_STATUS, UPLOAD, Operation, document, operations
+from .operations import STATUS, UPLOAD, Operation, document, operations
 
 LARGEST_UPLOAD = 2 << 30
 
@@ -30,7 +30,7 @@ def answer(data: Any, status: int = 200, headers: dict[str, str] | None = None) 
     return Response(json.dumps(data), status, headers, "application/json")
 
 
-def failure(error: CodedError, statuses: dict[str, int] = STATUS) -> Response:
+def failure(error: CodedError) -> Response:
     """`detail` is as telethon-plus's clients expect it."""
     detail: Any = str(error)
     headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
@@ -38,7 +38,7 @@ def failure(error: CodedError, statuses: dict[str, int] = STATUS) -> Response:
         headers["Retry-After"] = str(error.details["seconds"])
     if error.code in ("flood_wait", "telegram_rpc"):
         detail = {"telegram_error": error.details.get("type", "FloodWaitError"), "message": detail} | error.details
-    return answer({"detail": detail} | typed(error), statuses.get(error.code, 409), headers)
+    return answer({"detail": detail} | typed(error), STATUS.get(error.code, 409), headers)
 
 
 class Rest:
@@ -74,13 +74,10 @@ class Rest:
         words = {name: request.query_params.getlist(name) for name in request.query_params}
         for name, value in request.path_params.items():
             words.setdefault(name, []).append(str(value))
-        try:
-            key.check(operation.actions[0].effect)
-            action, params = operation.read(words, request.scope["json"])
-            key.check(action.effect)
-            data = await self._desk.call(action.id, params, f"key {key.name}")
-        except CodedError as error:
-            return failure(error, THEIR_STATUS if operation.theirs else STATUS)
+        key.check(operation.actions[0].effect)
+        action, params = operation.read(words, request.scope["json"])
+        key.check(action.effect)
+        data = await self._desk.call(action.id, params, f"key {key.name}")
         if is_download(data):
             return self._file(data)
         if operation.theirs and isinstance(data, dict) and "items" in data:  # there, a listing is a bare array
