@@ -94,3 +94,12 @@ def account(account_sidecar):
     """One account's sidecar for a whole file. Each test starts with no messages and no script."""
     account_sidecar.telegram.reset()
     return account_sidecar
+
+
+@pytest.fixture(scope="module")
+async def ton_sidecar():
+    from .rig.ton import open_sidecar
+
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(prefix="relay-") as folder:
+        async with open_sidecar(Path(folder), patch) as sidecar:
+            yield sidecar

@@ -35,7 +35,7 @@ def enter_own_network():
 class Internet:
     def __init__(self, folder):
         self.seen = {name: [] for name in NAMES}
-        self.routes = {}  # by host and path, in place of the echo
+        self.routes = {}  # by host and path, or by host, in place of the echo
         self._repositories = folder / "repositories"
 
     def app(self, host=None):
@@ -43,7 +43,7 @@ class Internet:
             name = host or request.host
             self.seen[name].append(Seen(request.method, request.raw_path, dict(request.headers), await request.read()))
             served = {"pypi.org": _index, "files.pythonhosted.org": _wheel, "registry.npmjs.org": _npm}
-            handler = self.routes.get(name + request.path) or served.get(name) or _echo
+            handler = self.routes.get(name + request.path) or self.routes.get(name) or served.get(name) or _echo
             return await (self._git if ".git/" in request.path else handler)(request)
 
         app = web.Application(client_max_size=1 << 30)
