@@ -100,6 +100,8 @@ async def test_a_download_lands_in_the_workspace(agent, telegram):
     ("query", "wanted"),
     [
         ("send a telegram message", "send_message"),
+        ("Reply to Alice", "send_message"),
+        ("tell Bob that I am late", "send_message"),
         ("read my telegram messages", "get_messages"),
         ("send a photo on telegram", "send_file"),
         ("list my chats", "get_dialogs"),

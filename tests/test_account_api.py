@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import json
+import re
 import socket
 from types import SimpleNamespace
 
@@ -80,7 +81,7 @@ async def test_a_key_works_at_once_is_stored_hashed_and_stops_at_once(api):
     assert refusal(await api.ask("GET /api/messages?chat=me", key=key)) == (401, "unauthorized")
 
 
-@pytest.mark.parametrize("path", ["/mcp/", "/api/messages", "/api/files", "/openapi.json"])
+@pytest.mark.parametrize("path", ["/mcp/", "/api/messages", "/api/files", "/openapi.json", "/healthz"])
 async def test_without_a_key_the_answer_comes_before_any_body(api, path):
     reader, writer = await asyncio.open_connection("127.0.0.1", api.port)
     with contextlib.closing(writer):
@@ -115,6 +116,25 @@ async def test_a_key_does_only_what_it_was_made_for(api):
     assert list(paths["/api/messages"]) == ["get"] and "/api/actions/send_message" not in paths
 
 
+@pytest.mark.parametrize(("key", "code"), [("reader", "read_only"), ("writer", "forbidden")])
+async def test_every_route_and_tool_that_a_key_is_not_shown_refuses_it(api, key, code):
+    async def routes(key):
+        paths = (await api.ask("GET /openapi.json", key=key)).json()["paths"]
+        return {f"{method.upper()} {re.sub(r'{.*?}', '1', path)}" for path in paths for method in paths[path]}
+
+    hidden = await routes("grave") - await routes(key)
+    assert {"DELETE /api/messages", "POST /api/actions/leave_chat"} < hidden
+    async with over_http(api, key) as client:
+        for route in hidden:
+            assert refusal(await api.ask(route, key=key)) == (403, code), route
+            if name := route.partition("/api/actions/")[2]:
+                assert (await called(client, name))["error"] == code, name
+
+
+async def test_the_health_check_says_that_the_account_is_logged_in(api):
+    assert (await api.ask("GET /healthz", key="reader")).json() == {"status": "ok", "authorized": True}
+
+
 async def test_telethon_plus_routes_give_bare_lists_and_its_error_bodies(api):
     first, _ = api.telegram.add(ALICE, "one"), api.telegram.add(ALICE, "two")
     page = await api.ask("GET /api/messages?chat=1001&limit=1")
@@ -144,6 +164,7 @@ async def test_a_file_goes_up_by_handle_and_comes_down_raw(api):
     reply = await api.ask(f"GET /api/messages/{message.id}/media?chat=@alice")
     assert reply.content == content and reply.headers["Content-Type"] == "application/octet-stream"
     assert reply.headers["Content-Disposition"].endswith("r%C3%A9sum%C3%A9%22.bin")
+    assert reply.headers["X-Media-Type"] == "MessageMediaDocument"
 
 
 async def test_a_file_url_is_public_at_every_hop_and_a_path_is_never_read(api, internet):
@@ -224,5 +245,5 @@ async def test_a_port_in_use_is_logged_and_raises_nothing(caplog):
 async def test_schemathesis_finds_nothing(api, tmp_path):
     """Writes are paced here, so this takes few. `test_account_fuzz.py` takes every operation."""
     api.telegram.add(ALICE, "Lunch at one?")
-    wanted = "^(get_message_route|download_media_route|get_message|upload)$"
+    wanted = "^(get_message_route|download_media_route|get_message|upload|healthz)$"
     await fuzz(api.url, api.keys["grave"], tmp_path, "--max-examples", "5", "--include-operation-id-regex", wanted)

@@ -7,13 +7,15 @@ import pty
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from telethon import functions, types
+from telethon import functions, types, utils
 
-from relay.cli.account import about, commands, flags, output
+from relay.cli.account import about, commands, flags, output, splitting
+from sidecar.errors import CodedError
 from sidecar.home import Home
 
 from .rig.account import ALICE, ME, SECOND, TEAM, Telegram, make
@@ -28,7 +30,7 @@ async def logged_in(relay_unstarted):
     """The first login, which adds the provider."""
     world, telegram = relay_unstarted, Telegram()
     async with telegram.server.serving() as world.env["RELAY_VAULT_MTPROTO"]:
-        for alias in ("main", "work"):
+        for alias in ("main", "work", "third"):
             Logins(telegram, password="pass phrase").seed(Home(world.home), alias)
         await world.start()
         assert "login" in await world.cli("account", "list", fails=11)
@@ -49,6 +51,15 @@ def telegram(logged_in):
 @pytest.fixture
 def cli(relay_unstarted, telegram):
     return lambda *words, **options: relay_unstarted.cli("account", *words, **options)
+
+
+async def on_terminal(world, typed, *words):
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    options = {"env": world.env, "stdin": theirs, "capture_output": True, "text": True}
+    done = await asyncio.to_thread(subprocess.run, [*world.relayctl, "account", *words], **options)
+    os.close(ours), os.close(theirs)
+    return done
 
 
 async def test_the_login_is_listed_and_audited_and_its_password_is_kept_nowhere(cli, relay_unstarted):
@@ -75,6 +86,14 @@ async def test_a_login_on_a_terminal_draws_a_qr_code_and_hides_the_password(cli,
     assert "main or work" in await cli("message", "send", "@alice", "Hello", fails=2)
     assert "revoked: true" in await cli("logout", "work", "--yes")
     assert SECOND not in telegram.owners.values()
+
+
+async def test_a_login_by_phone_asks_again_after_a_wrong_code(cli, telegram, relay_unstarted):
+    Logins(telegram, SECOND)
+    typed = f"{PHONE}\n11111\n{CODE}\n"
+    done = await on_terminal(relay_unstarted, typed, "login", "--alias", "third")
+    assert "Try again" in done.stderr and f"id: {SECOND.id}" in done.stdout
+    await cli("logout", "third", "--yes")
 
 
 async def test_pages_follow_their_cursor_with_flags_on_either_side(cli, telegram):
@@ -136,6 +155,8 @@ async def test_a_dry_run_or_a_command_that_is_not_enabled_sends_nothing(cli, tel
         ("message list @alice --limit many", 2, "INTEGER"),
         ("message lst", 2, "list?"),
         ("message send @alice", 2, "TEXT"),
+        ("message send @alice \udcff", 2, "UTF-8"),
+        ("message list @alice --enable-commands=", 6, "--enable-commands"),
         ("auth verify-code 1 --password hunter2", 2, "--password-env"),
     ],
 )
@@ -162,13 +183,9 @@ async def test_a_grave_action_asks_on_a_terminal_and_needs_yes_elsewhere(cli, te
     telegram.script[deletes] = types.messages.AffectedMessages(telegram.pts, 0)
     words = ["message", "delete", "@alice", str(telegram.add(ALICE, "Lunch?").id)]
     assert "--yes" in await cli(*words, fails=2)
-    for typed, code in ((b"\n", 130), (b"y\n", 0)):
+    for typed, code in (("\n", 130), ("y\n", 0)):
         assert not telegram.got(deletes)
-        ours, theirs = pty.openpty()
-        os.write(ours, typed)
-        options = {"env": relay_unstarted.env, "stdin": theirs, "capture_output": True, "text": True}
-        done = await asyncio.to_thread(subprocess.run, [*relay_unstarted.relayctl, "account", *words], **options)
-        os.close(ours), os.close(theirs)
+        done = await on_terminal(relay_unstarted, typed, *words)
         assert done.returncode == code and "Lunch?" in done.stderr
     assert len(telegram.got(deletes)) == 1
 
@@ -198,3 +215,50 @@ def test_any_text_survives_parsing_and_printing(text):
     schema = {"properties": {"text": {"type": "string"}}}
     parsed = flags.parse(commands.Command("say TEXT", "", schema=schema), ["--", text], {})
     assert json.loads(printed := output.as_json(parsed)) == {"text": text} and not output.UNSAFE.search(printed)
+
+
+SPANS = {
+    "md": ["{}", "**{}**", "```{}```", "__a **{}** b__", "[{}](https://example.org)"],
+    "html": ["{}&amp;", "<b>{}</b>", "<pre>{}</pre>", "<i>a <b>{}</b></i>", '<a href="https://example.org">{}</a>'],
+}
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    st.sampled_from(list(SPANS)),
+    st.lists(st.tuples(st.integers(0, 4), st.sampled_from(["x ", "x\n\n", "😀"]), st.integers(300, 1300)), max_size=8),
+)
+def test_a_split_text_keeps_every_letter_and_its_style(mode, spans):
+    def styles(*texts):
+        parsed = map(utils.sanitize_parse_mode(mode).parse, texts)
+        found = [
+            (it, text)
+            for whole, all_ in parsed
+            for it, text in zip(all_, utils.get_inner_text(whole, all_), strict=True)
+        ]
+        return sorted((type(it).__name__, text) for it, text in found)
+
+    text = "".join(SPANS[mode][kind].format(word * times + "x") + "." for kind, word, times in spans)
+    parts = list(splitting.split(text, mode))
+    assert styles(*parts) == styles(text) and "".join("".join(parts).split()) == "".join(text.split())
+    assert all(len(each.encode("utf-16-le")) <= 2 * 4096 for each in parts)
+
+
+def test_a_span_that_fits_no_message_is_refused():
+    with pytest.raises(CodedError, match="several"):
+        list(splitting.split("See: ```" + "line\n" * 1000 + "```", "md"))
+
+
+@pytest.mark.parametrize(("words", "past"), [("--since 2h", True), ("--until -2h", True), ("--until 2h", False)])
+def test_a_time_from_now_can_lie_in_the_past(words, past):
+    schema = {"properties": dict.fromkeys(("since", "until"), {"type": "string", "format": "date-time"})}
+    [moment] = flags.parse(commands.Command("find", "", schema=schema), words.split(), {}).values()
+    assert (datetime.fromisoformat(moment) < datetime.now(UTC)) == past
+
+
+def test_under_compose_the_bridge_gets_its_key_by_name_and_not_in_a_word(tmp_path):
+    (docker := tmp_path / "docker").write_text('#!/bin/sh\necho "$@"\n')
+    docker.chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "RELAYCTL_ACCOUNT_URL": "url", "RELAYCTL_ACCOUNT_KEY": "hunter2"}
+    said = subprocess.check_output([Path(__file__).parents[1] / "relayctl", "account", "mcp"], env=env, text=True)
+    assert "-e RELAYCTL_ACCOUNT_URL -e RELAYCTL_ACCOUNT_KEY" in said and "hunter2" not in said

@@ -52,6 +52,7 @@ def action(
     route: str = "",
     teleton: str = "",
     tlgr: str = "",
+    also: str = "",
     pace: Kind = "write",
     settle: Settle | None = None,
 ) -> Callable[[Handler], Handler]:
@@ -60,13 +61,14 @@ def action(
     command: the CLI's words, then the parameters that go by position, in capitals: "message send CHAT TEXT".
     route: telethon-plus's, for its tools: "GET /api/messages/{message_id}".
     teleton, tlgr: the tools and operations of theirs that it stands in for, separated by spaces.
+    also: more words by which the agent finds it.
     settle: returns a line for the card, and may set in `given` what that line promises, such as a price.
     """
 
     def declare(run: Handler) -> Handler:
         assert run.__name__ not in DECLARED, run.__name__
         surfaces = {"command": command, "route": route, "teleton": teleton.split(), "tlgr": tlgr.split()}
-        DECLARED[run.__name__] = Declared(run, effect, pace, settle, surfaces)
+        DECLARED[run.__name__] = Declared(run, effect, pace, settle, surfaces | {"also": also})
         return run
 
     return declare

@@ -28,7 +28,7 @@ STATUS = {
     "unavailable": 503,
     "outcome_unknown": 504,
 }
-THEIR_TAG, UPLOAD, SOURCES = "telethon-plus", "/api/files", ("file_url", "file")
+THEIR_TAG, HEALTH, UPLOAD, SOURCES = "telethon-plus", "/healthz", "/api/files", ("file_url", "file")
 MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE)
 FORMATS = FormatChecker(["date"])
 FORMATS.checks("date-time")(lambda value: not isinstance(value, str) or bool(MOMENT.fullmatch(value)))
@@ -115,7 +115,8 @@ def operations(actions: Iterable[Declared]) -> list[Operation]:
 
 
 def document(offered: list[Operation], uploads: bool) -> Json:
-    paths: Json = {}
+    health = {"operationId": "healthz", "description": "Whether the accounts are connected. It asks Telegram nothing."}
+    paths: Json = {HEALTH: {"get": health | {"responses": _responses({"application/json": {}})}}}
     for each in offered:
         paths.setdefault(each.path, {})[each.method.lower()] = each.described()
     if uploads:

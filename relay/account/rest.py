@@ -16,7 +16,7 @@ from relay.providers.schema import Json
 from sidecar.errors import CodedError
 
 from .desk import Desk, coded
-from .operations import STATUS, UPLOAD, Operation, document, operations
+from .operations import HEALTH, STATUS, UPLOAD, Operation, document, operations
 
 LARGEST_UPLOAD = 2 << 30
 
@@ -48,6 +48,7 @@ class Rest:
         app.exception_handler(HTTPException)(_no_route)
         app.exception_handler(CodedError)(lambda _, error: failure(error))
         app.add_route("/openapi.json", self._document, ["GET"])
+        app.add_route(HEALTH, self._health, ["GET"])
         app.add_route(UPLOAD, self._upload, ["PUT"])
         by_path: dict[str, dict[str, Operation]] = {}
         for each in self._operations:
@@ -60,6 +61,11 @@ class Rest:
         return answer(
             document([each for each in self._operations if allows(each.actions[0].effect)], allows(Effect.ACT))
         )
+
+    async def _health(self, _: Request) -> Response:
+        with coded():
+            accounts = await self._desk.control.call("accounts")
+        return answer({"status": "ok", "authorized": bool(accounts) and all(each["connected"] for each in accounts)})
 
     async def _upload(self, request: Request) -> Response:
         request.scope["key"].check(Effect.ACT)
@@ -92,7 +98,8 @@ class Rest:
             "Content-Length": str(data["size"]),
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(data['name'], '', errors='replace')}",
             "X-Content-Type-Options": "nosniff",
-        } | ({"X-Media-Type": data["media_type"]} if data.get("media_type") else {})
+            "X-Media-Type": data["media_type"],
+        }
         return StreamingResponse(self._desk.client.download(data["download"]), headers=headers)
 
 

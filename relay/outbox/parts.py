@@ -13,7 +13,7 @@ def split(styled: Styled) -> list[Part]:
     waiting = sorted(styled.styles, key=lambda style: style.start, reverse=True)
     current: list[Style] = []
     parts = []
-    for start, end in _ranges(styled.text):
+    for start, end in ranges(styled.text):
         current = [style for style in current if style.end > start]
         while waiting and waiting[-1].start < end:
             current.append(waiting.pop())
@@ -23,7 +23,7 @@ def split(styled: Styled) -> list[Part]:
     return parts
 
 
-def _ranges(text: str) -> Iterator[tuple[int, int]]:
+def ranges(text: str) -> Iterator[tuple[int, int]]:
     """Cuts at a paragraph, else a line, else a word."""
     start = 0
     while start < len(text):

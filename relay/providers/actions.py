@@ -86,7 +86,9 @@ class ProviderActions:
             marks=False,
             precheck=prepare if writes else None,
             schema=declared.input_schema if provider.url else compact(declared.input_schema),
-            also_called=re.sub(r"\b[A-Z_]+\b", "", str(declared.surfaces.get("command", ""))),
+            also_called=re.sub(
+                r"\b[A-Z_]+\b", "", " ".join(str(declared.surfaces.get(each, "")) for each in ("command", "also"))
+            ),
             offered=lambda turn: provider.serves(turn.person),
         )
 

@@ -53,14 +53,15 @@ class Dice(Post):
 )
 async def download_media(account: Account, given: Download) -> Json:
     """Download the photo, video, voice message or file that is attached to a message."""
-    if not (file := (await messages.one(account, given)).file):
+    if not (file := (found := await messages.one(account, given)).file):
         raise CodedError("invalid_argument", f"Message {given.message_id} has no file.")
     if (file.size or 0) > given.max_bytes:
         raise CodedError("invalid_argument", f"The file has {file.size} bytes, and max_bytes is {given.max_bytes}.")
     async with account.iter_download(file.media) as chunks:
         handle = await account.files.keep(file.name or f"{given.message_id}{file.ext or ''}", chunks, given.max_bytes)
     path = account.files.path(handle)
-    return {"download": handle, "name": path.name, "size": path.stat().st_size, "mime": file.mime_type}
+    kinds = {"mime": file.mime_type, "media_type": type(found.media).__name__}
+    return {"download": handle, "name": path.name, "size": path.stat().st_size, **kinds}
 
 
 @action("action", "media upload CHAT FILE", route="POST /api/messages", tlgr="media.upload")

@@ -66,6 +66,7 @@ async def say(account: Account, given: Send, **options: Any) -> Json:
     route="POST /api/messages",
     teleton="send_message schedule_message",
     tlgr="message.send",
+    also="reply answer tell write",
 )
 async def send_message(account: Account, given: Send) -> Json:
     """Send a text message or a reply, now or scheduled for later."""

@@ -46,7 +46,7 @@ def help_for(command: Command) -> str:
     parts = [f"Usage: relayctl account {command.usage} [OPTIONS]"]
     parts += [textwrap.fill(f"{command.about} {EFFECTS[command.effect]}", 100), _section("Parameters", rows)]
     if any(" TIME" in each for each in rows):
-        parts.append("A TIME is 2030-01-31T09:00 (local, or with an offset), Unix seconds, or from now: 30m, 2h, 1d.")
+        parts.append("A TIME is 2030-01-31T09:00 (local, or with an offset), Unix seconds, or from now: 30m, 2h, -1d.")
     return "\n\n".join(filter(None, [*parts, _options()]))
 
 

@@ -67,6 +67,8 @@ def take(words: list[str], flags: Json, root: Json, into: Json) -> None:
 
 
 def put(into: Json, name: str, text: str, schema: Json, root: Json) -> None:
+    if name == "since" and re.fullmatch(r"[0-9]+[smhdw]", text):  # nothing was said since two hours from now
+        text = f"-{text}"
     try:
         found = value(text, schema, root)
     except (ValueError, OverflowError, OSError, RecursionError) as error:
@@ -95,7 +97,7 @@ def value(text: str, schema: Json, root: Json) -> Any:
 
 
 def moment(text: str) -> datetime:
-    if later := re.fullmatch(r"\+?([0-9]+)([smhdw])", text):
+    if later := re.fullmatch(r"([+-]?[0-9]+)([smhdw])", text):
         return datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=int(later[1]) * UNITS[later[2]])
     if re.fullmatch(r"[0-9]{9,}", text):
         return datetime.fromtimestamp(int(text), UTC)

@@ -80,8 +80,8 @@ def _leading(words: list[str], chosen: Json) -> None:
 
 
 def _enabled(op: str, chosen: Json) -> bool:
-    """The flag can narrow the variable, but not widen it."""
-    lists = filter(None, (os.environ.get("RELAYCTL_ENABLE_COMMANDS"), chosen.get("enable_commands")))
+    """The flag can narrow the variable, but not widen it. An empty flag allows nothing."""
+    lists = (os.environ.get("RELAYCTL_ENABLE_COMMANDS") or "*", chosen.get("enable_commands", "*"))
     entries = ([each.strip().removesuffix(".*").replace(" ", ".") for each in one.split(",")] for one in lists)
     return op in ALWAYS or all(any(each == "*" or f"{op}.".startswith(f"{each}.") for each in one) for one in entries)
 

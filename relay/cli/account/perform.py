@@ -1,5 +1,7 @@
 """Runs an action's command through the relay, which signs and audits it."""
 
+import json
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +15,7 @@ from .flags import wrong
 from .output import Output, tell
 
 LONGEST_TEXT, LONGEST_SPLIT = 4096, 100_000
+UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 def perform(command: Command, given: Json, output: Output) -> int:
@@ -22,6 +25,8 @@ def perform(command: Command, given: Json, output: Output) -> int:
         sockets.check_free(Path(out), chosen.get("overwrite", False))
     if given.get("text") == "-" and given.get("file") != "-":
         given["text"] = sys.stdin.buffer.read(4 * LONGEST_SPLIT + 1).decode("utf-8-sig", "replace").rstrip("\n")
+    if UNDECODED.search(json.dumps(given | {"file": ""}, ensure_ascii=False)):
+        raise wrong("A word of the command is not UTF-8 text.")
     parts = _parts(command, given, chosen)
     if given.get("file") and not given["file"].startswith("staged:"):
         given["file"] = sockets.upload(given["file"], (chosen | given).get("file_name", ""))
@@ -81,14 +86,13 @@ def _parts(command: Command, given: Json, chosen: Json) -> list[Json]:
     text = given.get("text", "") if "split" in command.extras else ""
     if len(text) > LONGEST_SPLIT:
         raise wrong(f"A text may have at most {LONGEST_SPLIT:,} characters. Send it as a file.")
-    if len(text.encode("utf-16-le", "replace")) <= 2 * LONGEST_TEXT:
+    if len(text.encode("utf-16-le")) <= 2 * LONGEST_TEXT:
         return [{}]
     if not chosen.get("split"):
         raise wrong(f"The text is over {LONGEST_TEXT} UTF-16 units. Add --split.")
-    from relay.outbox.markdown import Styled
-    from relay.outbox.parts import split
+    from .splitting import split
 
-    return [{"text": each["text"]} for each in split(Styled(text.encode(errors="replace").decode(), []))] or [{}]
+    return [{"text": each} for each in split(text, given.get("parse_mode"))] or [{}]
 
 
 def _send_each(command: Command, given: Json, parts: list[Json]) -> list[Json]:
