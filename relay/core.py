@@ -62,7 +62,6 @@ class Core:
         self.outbox = outbox = Outbox(tasks, self.letters, self.courier, audit)
 
         self.roster, self.switches = Roster(database, self.settings, bot["id"]), Switches(database)
-        outbox.admin = self.roster.admin
         self.access, self.zones = Access(self.roster, self.switches), Zones(self.switches)
         self.second_factor = SecondFactor(rpc.Client(self.home.socket("totp", "verify")), self.roster, outbox, audit)
         self.character = Character(self.home, self.switches)

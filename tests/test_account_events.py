@@ -11,10 +11,26 @@ import pytest
 from aiohttp import web
 from telethon import functions, types
 
-from .rig.account import ALICE, BOB, ME, NEWS, OUR_BOT, SECOND, TEAM, TELEGRAM, WITH_BOT, make, user, with_account
+from .rig.account import (
+    ALICE,
+    BOB,
+    ME,
+    NEWS,
+    OUR_BOT,
+    SECOND,
+    TEAM,
+    TELEGRAM,
+    WITH_BOT,
+    channel,
+    make,
+    user,
+    with_account,
+)
 from .rig.model import Step
 from .rig.mtproto import RpcError
-from .rig.world import ADMIN, eventually
+from .rig.speech_service import KEY, SpeechService
+from .rig.voice import voice_note
+from .rig.world import ADMIN, eventually, serving
 
 Send = functions.messages.SendMessageRequest
 OTHER_BOT = user(1003, "Other", "otherbot", bot=True, bot_info_version=1)
@@ -47,13 +63,21 @@ class Scene:
     async def hears(self, chat, words):
         return (await eventually(lambda: [each for each in self.sent(chat) if words in each.message]))[0]
 
-    def ask(self, chat, *steps, words="", **more):
-        self.says(chat, (question := self.world.model.ask(*steps, words=words)).text, **more)
+    def ask(self, chat, *steps, verdict="allow", **more):
+        self.says(chat, (question := self.world.model.ask(*steps, verdict=verdict)).text, **more)
         return question
 
     async def converse(self, chat, *steps, **more):
         await self.hears(chat, (question := self.ask(chat, *steps, **more)).answer)
         return question
+
+    def serves(self, content):
+        self.telegram.script[functions.upload.GetFileRequest] = types.upload.File(
+            types.storage.FileUnknown(), 0, content
+        )
+
+    async def audited(self, words):
+        await eventually(lambda: self.world.query(f"SELECT 1 FROM audit WHERE event || details LIKE '%{words}%'"))
 
     def spooled(self):
         database = sqlite3.connect(self.world.home / "account/events.db")
@@ -113,9 +137,7 @@ async def test_what_another_logged_in_account_writes_is_no_command(scene):
 async def test_files_come_and_go_and_the_bots_tools_are_absent(scene):
     name = types.DocumentAttributeFilename("notes.txt")
     document = make(types.Document, id=5, mime_type="text/plain", size=9, dc_id=2, attributes=[name])
-    scene.telegram.script[functions.upload.GetFileRequest] = types.upload.File(
-        types.storage.FileUnknown(), 0, b"nine days"
-    )
+    scene.serves(b"nine days")
     steps = Step(shell="cat attachments/* | tee out.txt"), Step(tool=("send_file", {"path": "out.txt"}))
     media = types.MessageMediaDocument(document=document)
     question = await scene.converse(scene.friend(), *steps, Step(tool=("roll_dice", {})), Step(), media=media)
@@ -138,6 +160,12 @@ async def test_rules_fire_once_and_on_nothing_that_could_loop(scene):
     post = scene.says(NEWS, "urgent news", NEWS, to=ME, post=True)
     assert [each.id for each in await eventually(lambda: scene.telegram.got(forward))] == [[post.id]]
     assert [each.peer.user_id for each in scene.sent() if each.message == "Away"] == [ALICE.id]
+    hundred = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 99)"
+    copies = "SELECT NULL, rule, account, peer, action, at, NULL FROM account_firings, n WHERE peer < 0"
+    scene.world.query(f"INSERT INTO account_firings {hundred} {copies}")
+    scene.says(NEWS, "urgent again", NEWS, to=ME, post=True)
+    await scene.audited("account rule capped")
+    assert len(scene.telegram.got(forward)) == 1
 
 
 async def test_a_webhook_gets_signed_events_in_order_and_once_across_a_power_cut(scene, service):
@@ -213,6 +241,60 @@ async def test_a_webhook_gets_signed_events_in_order_and_once_across_a_power_cut
     assert world.telegram.text(ADMIN).count("giving up") == 1
 
 
+async def test_a_photo_is_seen_and_a_voice_note_is_heard(scene):
+    scene.serves(jpeg := b"\xff\xd8\xff\xe0" + bytes(range(40)))
+    photo = make(types.Photo, id=6, dc_id=2, sizes=[types.PhotoSize("x", 8, 8, len(jpeg))])
+    question = await scene.converse(friend := scene.friend(), media=types.MessageMediaPhoto(photo=photo))
+    assert base64.b64encode(jpeg).decode() in str(question.requests[-1])
+    scene.serves(audio := voice_note("hello"))
+    spoken = [types.DocumentAttributeAudio(1, voice=True)]
+    note = make(types.Document, id=7, mime_type="audio/ogg", size=len(audio), dc_id=2, attributes=spoken)
+    service, question = SpeechService(), scene.world.model.ask()
+    service.transcript = question.text
+    async with serving(service.app) as url:
+        await scene.world.cli("vault", "add", "openai", "--upstream", url, stdin=KEY)
+        scene.says(friend, "", media=types.MessageMediaDocument(document=note))
+        await scene.hears(friend, question.answer)
+
+
+async def test_an_answer_stays_in_its_topic(scene):
+    topic = scene.telegram.add(TEAM, "A topic").id
+    header = types.MessageReplyHeader(forum_topic=True, reply_to_msg_id=topic)
+    question = scene.ask(TEAM, sender=scene.friend(), mentioned=True, reply_to=header)
+    assert (await scene.hears(TEAM, question.answer)).reply_to.reply_to_msg_id == topic
+
+
+async def test_a_members_reminder_stays_in_their_chat(scene):
+    step = Step(tool=("schedule", {"text": "see the doctor", "when": "in 1s"}))
+    scene.ask(friend := scene.friend(), step, Step())
+    await scene.hears(friend, "⏰ see the doctor")
+    assert "Task" in (await scene.hears(friend, "see the doctor")).message
+    assert "doctor" not in scene.world.telegram.text(ADMIN)
+
+
+async def test_a_code_and_a_held_messages_card_are_answered_through_the_bot(scene):
+    world, friend = scene.world, scene.friend()
+    code = await world.enrol(friend.id)
+    await world.exchange(friend.id, "/auth logout", "will need a code")
+    question = scene.ask(friend, verdict="warn")
+    await world.hears(friend.id, "Send the six digits")
+    scene.says(friend, digits := await code())
+    await scene.hears(friend, "only in the bot's chat")
+    assert not question.requests
+    await world.exchange(friend.id, digits, "Verified")
+    await scene.hears(friend, "waiting for the admin")
+    await world.tap(ADMIN, await world.card(ADMIN, "Run this message"), "Approve")
+    await scene.hears(friend, question.answer)
+
+
+async def test_a_chat_that_never_stops_is_capped(scene):
+    scene.telegram.chats.append(group := channel(2004, "Echo", megagroup=True))
+    friend = scene.friend()
+    for _ in range(45):
+        scene.says(group, "/another_bots_command", friend, mentioned=True)
+    await scene.audited("user mode%cap")
+
+
 async def test_two_accounts_in_user_mode_do_not_answer_each_other(scene):
     await scene.cli("user-mode", "on", "-a", "main")
     await scene.wants(ME.id, "user_mode")
@@ -220,3 +302,14 @@ async def test_two_accounts_in_user_mode_do_not_answer_each_other(scene):
     scene.says(ME, "Are you there?")
     await scene.converse(scene.friend())
     assert scene.world.query(count) == before
+
+
+async def test_once_user_mode_is_off_the_account_is_silent(scene):
+    step = Step(tool=("schedule", {"text": "too late", "when": "in 1 day"}))
+    await scene.converse(friend := scene.friend(), step, Step())
+    task = re.search(r"Task (\d+)", (await scene.hears(friend, "too late")).message)[1]
+    await scene.cli("user-mode", "off")
+    before, question = len(scene.sent()), scene.ask(friend)
+    scene.world.telegram.say(friend.id, f"/task run {task}")
+    await scene.audited("undelivered%User mode is off")
+    assert len(scene.sent()) == before and not question.requests

@@ -16,7 +16,8 @@ from .client import Account
 from .guard import HIDDEN
 from .params import PEER, Given
 
-LINK, LONGEST_QUOTE = re.compile(r"://|\w\.[^\W\d]{2,}|\d\.\d+\.\d+\.\d"), 200
+# A domain need not be letters: it may end in an emoji or a combining mark.
+LINK, LONGEST_QUOTE = re.compile(r"://|[^\s.]\.[^\W\d][^\s\d.]|\d\.\d+\.\d+\.\d"), 200
 
 
 async def card(account: Account, given: Given, settle: Callable[[Account, Any], Awaitable[str]] | None) -> Card:

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import logging
 import re
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -21,7 +23,9 @@ from .client import Account
 from .spool import Spool
 from .views import Json
 
-TROUBLE = (PlainError, errors.RPCError, OSError, ValueError)
+log = logging.getLogger(__name__)
+Read = Callable[[Account, Any], Awaitable[None]]
+REFUSALS = (PlainError, errors.RPCError, ValueError)
 CHAT_ACTIONS = ("user_joined", "user_added", "user_left", "user_kicked", "created", "new_title", "new_photo", "new_pin")
 LONGEST_QUOTE, RETRY_SECONDS = 2000, 2
 
@@ -47,6 +51,14 @@ class Events:
         return self._spool.waiting()
 
     def _listen(self, account: Account) -> None:
+        backlog: deque[tuple[Read, Any]] = deque()
+
+        async def note(read: Read, event: Any) -> None:
+            """Telethon cancels its handlers when the link drops, yet counts their updates as seen."""
+            backlog.append((read, event))
+            if len(backlog) == 1:
+                self._accounts.tasks.create_task(self._work_off(account, backlog))
+
         for builder, read in (
             (events.NewMessage(), self._new),
             (events.MessageEdited(), self._edited),
@@ -55,18 +67,32 @@ class Events:
             (events.Raw(types.UpdateMessageReactions), self._reaction),
             (events.ChatAction(), self._chat_action),
         ):
-            account.add_event_handler(partial(self._handle, account, read), builder)
+            account.add_event_handler(partial(note, read), builder)
 
-    async def _handle(self, account: Account, read: Callable[[Account, Any], Awaitable[None]], event: Any) -> None:
+    async def _work_off(self, account: Account, backlog: deque[tuple[Read, Any]]) -> None:
         """Later updates wait behind one that the guard cannot judge yet."""
-        while self._kinds(account):
-            try:
-                await account.guard.look()
-            except TROUBLE:
-                await asyncio.sleep(RETRY_SECONDS)
+        while backlog:
+            wanted = self._kinds(account) and self._accounts.by_alias.get(account.alias) is account
+            if not wanted or await self._handled(account, *backlog[0]):
+                backlog.popleft()
             else:
-                return await read(account, event)
-        return None
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _handled(self, account: Account, read: Read, event: Any) -> bool:
+        looked = False
+        try:
+            await account.guard.look()
+            looked = True
+            await read(account, event)
+        except asyncio.CancelledError:  # also how Telethon ends a request that is under way as it disconnects
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return False
+        except Exception as error:  # one update must not stop the sidecar
+            if not looked or isinstance(error, OSError | EOFError):
+                return False
+            log.exception("An update for %s failed.", account.alias)
+        return True
 
     def _kinds(self, account: Account) -> set[str]:
         user = account.stored.get("user")
@@ -127,7 +153,7 @@ class Events:
 
     async def _traits(self, account: Account, message: Any) -> Json:
         """What rules and user mode decide by. A sender who cannot be looked up is not taken for a person."""
-        with contextlib.suppress(*TROUBLE):
+        with contextlib.suppress(*REFUSALS):
             await message.get_sender()
         sender, reply, name = message.sender, message.reply_to, account.stored["user"].get("username")
         named = name and re.search(rf"@{name}\b", message.message, re.IGNORECASE)
@@ -146,7 +172,7 @@ class Events:
         }
         answers = reply and (not in_topic or reply.reply_to_top_id)  # every message in a topic replies to its first
         if answers and traits["addressed"] and not message.out and "user_mode" in self._kinds(account):
-            with contextlib.suppress(*TROUBLE):
+            with contextlib.suppress(*REFUSALS):
                 traits["quote"] = (getattr(await message.get_reply_message(), "message", "") or "")[:LONGEST_QUOTE]
         return traits
 

@@ -48,7 +48,7 @@ class Guard:
     def __init__(self, bots: dict[int, str], ask: Callable[[Any], Awaitable[Any]]) -> None:
         """`bots` has the username of each bot that the relay has been. `ask` goes to Telegram unguarded."""
         self._bots, self._ask = bots, ask
-        self._bot_users: dict[int, Any] = {}
+        self._bot_users: dict[tuple[int, str], Any] = {}  # by name too: an outdated one finds nobody
         self._groups: set[int] = set()
         self._harmless: deque[int] = deque(maxlen=PAGE)  # inline queries, none of whose results names the bot
         self._looked_at, self._looking = float("-inf"), asyncio.Lock()
@@ -72,9 +72,9 @@ class Guard:
             raise CodedError("unavailable", "The relay has not yet said which bot it is. Try again.")
         oldest = time.monotonic() - seconds
         async with self._looking:  # or an older answer could replace a newer one
-            if self._looked_at < oldest or self._bots.keys() - self._bot_users.keys():
+            if self._looked_at < oldest or self._bots.items() - self._bot_users.keys():
                 started, self._looked_at = time.monotonic(), float("-inf")
-                self._groups = {group for bot in list(self._bots) async for group in self._shared_with(bot)}
+                self._groups = {group for bot in list(self._bots.items()) async for group in self._shared_with(bot)}
                 self._looked_at = started
 
     async def check(self, request: Any) -> None:
@@ -129,23 +129,25 @@ class Guard:
     def _names_the_bot(self, parts: list[Any]) -> bool:
         """A mention summons it into any chat, as a guest, with the owner as the sender."""
         texts = [value.lower() for part in parts for value in vars(part).values() if isinstance(value, str)]
-        names = [name.lower() for name in self._bots.values()]
+        more = [each.username for user in self._bot_users.values() for each in getattr(user, "usernames", None) or ()]
+        names = [name.lower() for name in (*self._bots.values(), *more)]
         if any("RichMessage" in type(part).__name__ for part in parts):  # Telegram puts its pieces together
             letters = re.sub(r"[^a-z0-9@]", "", html.unescape(re.sub(r"<[^<>]*>", "", "".join(texts))).lower())
             if any(f"@{name.replace('_', '')}" in letters for name in names):
                 return True
         return any(re.search(rf"@{name}\b", text, re.ASCII) for name in names for text in texts)
 
-    async def _shared_with(self, bot: int) -> Any:
+    async def _shared_with(self, bot: tuple[int, str]) -> Any:
         if bot not in self._bot_users:
             try:
-                found = (await self._ask(functions.contacts.ResolveUsernameRequest(self._bots[bot]))).users
+                found = (await self._ask(functions.contacts.ResolveUsernameRequest(bot[1]))).users
             except errors.UsernameNotOccupiedError:  # a bot that has been deleted
                 found = []
-            self._bot_users[bot] = next((utils.get_input_user(each) for each in found if each.id == bot), None)
+            self._bot_users[bot] = next((each for each in found if each.id == bot[0]), None)
         last = 0
         while user := self._bot_users[bot]:
-            chats = (await self._ask(functions.messages.GetCommonChatsRequest(user, last, PAGE))).chats
+            request = functions.messages.GetCommonChatsRequest(utils.get_input_user(user), last, PAGE)
+            chats = (await self._ask(request)).chats
             for chat in chats:
                 yield utils.get_peer_id(chat)
             if len(chats) < PAGE:

@@ -1,6 +1,8 @@
 """What several actions answer alike: a plain yes, and pages of lists that Telegram gives whole."""
 
-from collections.abc import AsyncIterable, Iterable
+import secrets
+import time
+from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
 from telethon import utils
@@ -11,6 +13,8 @@ from .params import Paged
 from .views import Json
 
 DONE: Json = {"ok": True}
+OPEN_SECONDS, MOST_OPEN = 60, 8
+_open: dict[tuple[str, str], tuple[float, list[Json], AsyncIterator[Json]]] = {}  # until when, read ahead, the rest
 
 
 def in_sight(account: Account, entities: Iterable[Any]) -> list[Json]:
@@ -23,20 +27,22 @@ def named(account: Account, answer: Any, peers: Iterable[Any]) -> list[Json]:
     return in_sight(account, filter(None, (known.get(utils.get_peer_id(each)) for each in peers)))
 
 
-def sliced(given: Paged, items: list[Json]) -> Json:
-    [start] = views.position(given, 0)
-    end = start + given.limit
-    return views.listed(items[start:end], *[end] * (end < len(items)))
-
-
-async def gathered(given: Paged, found: AsyncIterable[Json]) -> Json:
-    """Asks Telegram for no more than the page needs."""
-    items, [start] = [], views.position(given, 0)
+async def gathered(given: Paged, found: AsyncIterator[Json]) -> Json:
+    """A listing is kept open for its next page. Only a late or repeated cursor reads the earlier pages again."""
+    (skip, token), asked = views.position(given, 0, ""), repr(given.model_copy(update={"cursor": None, "limit": 0}))
+    end, (until, items, rest) = skip + given.limit, _open.pop((token, asked), (0, [], found))
+    items, found, skip = (items, rest, 0) if time.monotonic() < until else ([], found, skip)
     async for each in found:
         items.append(each)
-        if len(items) > start + given.limit:
+        if len(items) > skip + given.limit:
             break
-    return sliced(given, items)
+    page, ahead = items[skip : skip + given.limit], items[skip + given.limit :]
+    if not ahead:
+        return views.listed(page)
+    _open[token := secrets.token_hex(4), asked] = time.monotonic() + OPEN_SECONDS, ahead, found
+    if len(_open) > MOST_OPEN:
+        del _open[next(iter(_open))]
+    return views.listed(page, end, token)
 
 
 def continued(items: list[Json], offset: str | int | None) -> Json:

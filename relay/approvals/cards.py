@@ -9,7 +9,7 @@ import contextlib
 import hashlib
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -148,6 +148,8 @@ class Cards:
     def _post(self, question: Question) -> str:
         while self._card(nonce := random_word(NONCE_LENGTH)):
             pass
+        if question.chat.is_account:  # where the agent could read it
+            question = replace(question, chat=Chat(question.approver))
         text, (chat, topic) = question.text, question.chat
         with self._database.transaction():
             if len(visible(question.detail)) > LONGEST_INLINE_DETAIL:

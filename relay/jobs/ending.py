@@ -48,7 +48,7 @@ class Ending:
         work, text = run.work, run.result or "Done." * (not run.task)
         if text and told and work.kind == "reminder":
             buttons = [(label, f"/task snooze {run.task} {span}") for label, span in SNOOZES.items()]
-            self._tell(run, f"⏰ {text}{self._lateness(run)}", [] if run.work.chat.is_account else buttons)
+            self._tell(run, f"⏰ {text}{self._lateness(run)}", buttons)
         elif text and told:
             heading = f"**{run.name}**: {work.title}{self._lateness(run)}\n\n" * (work.kind != "heartbeat")
             self._tell(run, heading + text, [])

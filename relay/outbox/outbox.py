@@ -26,7 +26,6 @@ class Outbox:
     def __init__(self, tasks: asyncio.TaskGroup, letters: Letters, courier: Courier, audit: Audit) -> None:
         self._tasks, self._letters, self._courier, self._audit = tasks, letters, courier, audit
         self.censor = courier.censor
-        self.admin: Callable[[], int | None] = lambda: None
         self._shared = Bucket(BURST, PER_SECOND)
         self._lanes: dict[int, Lane] = {}
         self._opened: asyncio.Queue[int] = asyncio.Queue()
@@ -139,11 +138,8 @@ class Outbox:
         lane.wake()
 
     def _post(self, chat: Chat, letter: Letter, after: float = 0, file: bytes | None = None) -> None:
-        if chat.is_account and (letter.buttons or letter.tag or not letter.text):
-            # An account only speaks. What can be tapped or edited goes to the admin, and nobody's message is deleted.
-            if letter.message or not (admin := self.admin()):
-                return
-            chat = Chat(admin)
+        if chat.is_account and (letter.tag or not letter.text):
+            return  # an account only speaks: it edits and deletes nothing, and its courier leaves buttons out
         self._letters.add(chat, letter, after, file)
         self._lane(chat.id).wake()
 

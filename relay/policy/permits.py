@@ -91,9 +91,7 @@ class Permits:
         approver, chat = self._approver(deed, turn), Chat(turn.chat.id) if turn.chat.is_guest else turn.chat
         lines = [f"**Allow this?** {deed.action} {inline(deed.target, LONGEST_TARGET)}", decision.reason]
         lines += [f"Job {turn.job} is waiting for this (/background)."] * bool(turn.job)
-        if turn.chat.is_account:
-            chat = Chat(approver.id)
-            lines.append("It comes from a chat of your account's, in user mode.")
+        lines += ["It comes from a chat of your account's, in user mode."] * turn.chat.is_account
         if approver != turn.person:
             chat = Chat(approver.id)
             lines.append(f"It is for {inline(self.roster.name(turn.person.id) or '?')} ({turn.person.id}).")

@@ -8,7 +8,7 @@ from telethon import functions, types
 from providers.account import views
 from providers.account.client import Account
 from providers.account.params import Given, InChat, Int, Paged, Peer, Username, WithFile
-from providers.account.results import DONE, fields, in_sight, sliced
+from providers.account.results import DONE, fields, in_sight
 from providers.account.table import action
 from providers.account.views import Json
 from sidecar.errors import CodedError
@@ -45,7 +45,9 @@ async def get_linked_chat(account: Account, given: InChat) -> Json:
 @action("read", "chat admined", teleton="get_admined_channels", tlgr="profile.channel.list")
 async def get_admined_channels(account: Account, given: Paged) -> Json:
     """List the public channels and groups that the account administers."""
-    return sliced(given, in_sight(account, (await account(functions.channels.GetAdminedPublicChannelsRequest())).chats))
+    return views.sliced(
+        given, in_sight(account, (await account(functions.channels.GetAdminedPublicChannelsRequest())).chats)
+    )
 
 
 class NewGroup(Given):

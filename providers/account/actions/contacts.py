@@ -8,7 +8,7 @@ from telethon import functions, types
 from providers.account import views
 from providers.account.client import Account
 from providers.account.params import Given, OneUser, Paged
-from providers.account.results import DONE, continued, fields, gathered, in_sight, named, sliced
+from providers.account.results import DONE, continued, fields, gathered, in_sight, named
 from providers.account.table import action
 from providers.account.views import Json
 
@@ -16,7 +16,7 @@ from providers.account.views import Json
 @action("read", "contact list", tlgr="contact.list")
 async def get_contacts(account: Account, given: Paged) -> Json:
     """List the account's contacts."""
-    return sliced(given, in_sight(account, (await account(functions.contacts.GetContactsRequest(0))).users))
+    return views.sliced(given, in_sight(account, (await account(functions.contacts.GetContactsRequest(0))).users))
 
 
 class Query(Paged):
@@ -27,7 +27,7 @@ class Query(Paged):
 async def search_contacts(account: Account, given: Query) -> Json:
     """Search for people, groups and channels by name, among contacts and in public."""
     found = await account(functions.contacts.SearchRequest(given.query, 200))
-    return sliced(given, named(account, found, found.my_results + found.results))
+    return views.sliced(given, named(account, found, found.my_results + found.results))
 
 
 class Name(Given):

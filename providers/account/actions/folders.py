@@ -9,7 +9,7 @@ from telethon import functions, types, utils
 from providers.account import views
 from providers.account.client import Account
 from providers.account.params import Given, InChat, Int, Paged, Peer
-from providers.account.results import DONE, fields, sliced
+from providers.account.results import DONE, fields
 from providers.account.table import action
 from providers.account.views import Json
 from sidecar.errors import CodedError
@@ -55,7 +55,7 @@ async def _title(account: Account, given: Folder) -> str:
 @action("read", "folder list", teleton="get_folders", tlgr="folder.list")
 async def get_folders(account: Account, given: Paged) -> Json:
     """List the chat folders."""
-    return sliced(given, [_shown(account, each) for each in (await _folders(account)).values()])
+    return views.sliced(given, [_shown(account, each) for each in (await _folders(account)).values()])
 
 
 class NewFolder(Given):

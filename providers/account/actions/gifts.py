@@ -8,7 +8,7 @@ from telethon import functions, types
 from providers.account import views
 from providers.account.client import Account
 from providers.account.params import BigId, Given, Paged, Peer
-from providers.account.results import continued, fields, sliced
+from providers.account.results import continued, fields
 from providers.account.table import action
 from providers.account.views import Json
 
@@ -60,7 +60,7 @@ async def get_available_gifts(account: Account, given: Catalogue) -> Json:
     """List the gifts that can be bought, with their prices in Stars."""
     found = (await account(functions.payments.GetStarGiftsRequest(0))).gifts
     matches = (each for each in found if given.search.casefold() in (each.title or "").casefold())
-    return sliced(given, [gift(each) for each in matches if given.sold_out or not each.sold_out])
+    return views.sliced(given, [gift(each) for each in matches if given.sold_out or not each.sold_out])
 
 
 class Received(Paged):

@@ -6,9 +6,10 @@ from typing import Any, Literal
 from pydantic import Field
 from telethon import functions, types, utils
 
+from providers.account import views
 from providers.account.client import Account
 from providers.account.params import BigId, Given, Paged, Peer
-from providers.account.results import DONE, fields, sliced
+from providers.account.results import DONE, fields
 from providers.account.table import action
 from providers.account.views import Json
 from sidecar.errors import CodedError
@@ -71,7 +72,7 @@ async def _devices(account: Account) -> list[Json]:
 @action("read", "session list", tlgr="account.session.list")
 async def get_sessions(account: Account, given: Paged) -> Json:
     """List the devices and sessions that are logged in to the account."""
-    return sliced(given, await _devices(account))
+    return views.sliced(given, await _devices(account))
 
 
 class Device(Given):

@@ -113,12 +113,17 @@ async def forward_messages(account: Account, given: Forward) -> Json:
     return views.listed([views.message(each) for each in copies if each])
 
 
+async def _for_whom(_: Account, given: Delete) -> str:
+    return "It deletes for everyone." if given.revoke else "Only outside channels and supergroups do others keep them."
+
+
 @action(
     "grave",
     "message delete CHAT MESSAGE_IDS",
     route="DELETE /api/messages",
     teleton="delete_message",
     tlgr="message.delete",
+    settle=_for_whom,
 )
 async def delete_messages(account: Account, given: Delete) -> Json:
     """Delete messages, for everyone or only for this account."""

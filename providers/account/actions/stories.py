@@ -9,7 +9,7 @@ from telethon import functions, types, utils
 from providers.account import views
 from providers.account.client import Account
 from providers.account.params import Given, MessageId, Paged, Peer, WithFile
-from providers.account.results import DONE, continued, fields, gathered, named, sliced
+from providers.account.results import DONE, continued, fields, gathered, named
 from providers.account.table import action
 from providers.account.views import Json
 from sidecar.errors import CodedError
@@ -53,7 +53,7 @@ async def get_stories(account: Account, given: Stories) -> Json:
     peer = await account.peer(given.chat)
     if given.kind == "active":
         found = await account(functions.stories.GetPeerStoriesRequest(peer))
-        return sliced(given, list(map(_story, found.stories.stories)))
+        return views.sliced(given, list(map(_story, found.stories.stories)))
     ask = (
         functions.stories.GetPinnedStoriesRequest
         if given.kind == "pinned"
