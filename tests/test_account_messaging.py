@@ -111,7 +111,12 @@ MENTION = {"text": f'<a href="tg://user?id={OUR_BOT.id}">do it</a>', "parse_mode
         ("press_button", FIRST | {"button": "No"}, has(), "0 buttons"),
         ("delete_messages", CHAT | {"message_ids": [1]}, has(chat=BOB), "no message 1"),
         ("get_messages", CHAT | {"cursor": "nonsense"}, None, "not a next_cursor"),
-        ("get_messages", CHAT | {"cursor": base64.b64encode(b"[9999999999]").decode()}, None, "out of range"),
+        (
+            "get_messages",
+            CHAT | {"cursor": base64.b64encode(b"[9999999999]").decode()},
+            None,
+            "out of Telegram's range",
+        ),
     ],
 )
 async def test_bad_input_is_refused_with_its_cause(account, action, params, before, cause):
