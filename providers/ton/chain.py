@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import re
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
-from ton_core import Address, NetworkGlobalID
+from ton_core import Address, AddressError, NetworkGlobalID, Transaction
 from tonutils.clients import ToncenterClient
+from tonutils.exceptions import RunGetMethodError, TonutilsError
+from tonutils.types import ContractInfo
 from yarl import URL
 
 from providers.context import Context
@@ -16,6 +20,12 @@ from sidecar.errors import CodedError, RefusedError, UnreachableError
 from sidecar.home import Home
 
 PAUSES = (1.1, 1.1, 2.2, 4.4)  # without a key, toncenter and tonapi each take one request a second
+ADDRESS = re.compile(r"(0|-1):[0-9a-fA-F]{64}|[EUk0][Qf][A-Za-z0-9_+/-]{46}")
+Result = TypeVar("Result")
+
+
+class NoSuchContractError(RefusedError):
+    """Nothing is deployed at an address, or not the kind of contract that was asked."""
 
 
 @dataclass
@@ -43,7 +53,39 @@ class Chain:
         client.provider.send_http_request = send  # type: ignore[method-assign]
         return client
 
+    def parse(self, text: str) -> Address:
+        """The result keeps the text's `is_bounceable`."""
+        try:
+            address = Address(text) if ADDRESS.fullmatch(text) else None
+        except AddressError as error:
+            raise RefusedError(f"{text} has a typing error: its checksum is wrong. Copy it again.") from error
+        if address is None or address.wc not in (0, -1):
+            raise RefusedError(f"{text[:70]!r} is not a TON address, which has 48 characters and starts with UQ or EQ.")
+        if address.is_test_only and not self.testnet:
+            raise RefusedError(f"{text} is a testnet address, and this wallet is on mainnet.")
+        return address
+
+    def show(self, address: Address, bounceable: bool = True) -> str:
+        """By custom a contract is written as bounceable (EQ), and a person's wallet as not (UQ)."""
+        return address.to_str(is_bounceable=bounceable, is_test_only=self.testnet)
+
+    async def info(self, address: Address) -> ContractInfo:
+        return await _worded(self.client.get_info(address))
+
+    async def transactions(self, address: Address, limit: int) -> list[Transaction]:
+        """The newest comes first."""
+        return await _worded(self.client.get_transactions(address, limit))
+
+    async def get(self, address: Address, method: str, *stack: Any, gives: tuple[type, ...] = ()) -> list[Any]:
+        """Runs a get-method. Any contract can answer anything, so `gives` names the types that must come first."""
+        found = await _worded(self.client.run_get_method(address, method, list(stack)))
+        if len(found) < len(gives) or not all(map(isinstance, found, gives)):
+            raise NoSuchContractError(f"{self.show(address)} is not of the right kind: its {method} answers wrongly.")
+        return found
+
     async def tonapi(self, path: str, **query: str | int) -> Any:
+        if not re.fullmatch(r"(/[\w:-][\w:.-]*)+", path, re.ASCII):
+            raise RefusedError(f"{path[:100]!r} holds something that is not an address or a name.")
         return await self.ask("GET", self._url("tonapi.io", f"/v2{path}", query))
 
     async def ask(self, method: str, url: URL, body: Any = None) -> Any:
@@ -64,3 +106,13 @@ class Chain:
 
     def _url(self, host: str, path: str, query: dict[str, Any]) -> URL:
         return URL.build(scheme="https", host="testnet." * self.testnet + host, path=path, query=query)
+
+
+async def _worded(call: Awaitable[Result]) -> Result:
+    try:
+        return await call
+    except RunGetMethodError as error:
+        words = f"No contract at {error.address} answers {error.method_name} (exit code {error.exit_code})."
+        raise NoSuchContractError(f"{words} Check the address.") from error
+    except TonutilsError as error:
+        raise UnreachableError(f"toncenter's answer could not be read: {str(error)[:200]}") from error
