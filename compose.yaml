@@ -119,6 +119,7 @@ services:
       ANTHROPIC_BASE_URL:
       RELAY_VAULT_KEY:
       RELAY_VAULT_MTPROTO:
+      RELAY_VAULT_TON_PROXY:
     volumes:
       - vault-data:/data/vault
       - vault-key:/data/keys/vault

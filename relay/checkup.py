@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent_runner.channel import Stream
-from sidecar import health
+from sidecar import health, rpc
 from sidecar.errors import PlainError, SetupError
 from sidecar.home import Home
 from sidecar.tiers import Tier
@@ -40,6 +40,9 @@ async def examine(home: Home) -> bool:
         "model": partial(_model, home, settings),
         "admin": partial(_admin, home, settings),
     }
+    with contextlib.suppress(PlainError):  # the vault's own line says so
+        proxy = await rpc.Client(home.socket("vault", "catalogue"), patience=0).call("ton_proxy")
+        checks |= {"TON proxy": partial(_ton_proxy, **proxy)} if proxy["set"] else {}
     return all([await _report(name, check) for name, check in checks.items()])
 
 
@@ -95,6 +98,12 @@ async def _service(home: Home, service: str) -> str:
     if problems := await health.problems_of(home, service):
         raise SetupError(" ".join(problems))
     return "running"
+
+
+def _ton_proxy(answers: bool, detail: str, **_: object) -> str:
+    if not answers:
+        raise SetupError(detail)
+    return detail
 
 
 async def _model(home: Home, settings: Settings) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 ACTOR_HEADER, TOKEN_HEADER = "X-Actor-User-Id", "X-Approval-Token"
 UNKNOWN_OUTCOME = "outcome_unknown"  # an error's code: the write may have happened
 PERSONA = "persona"  # the actor for all that is social
-TON_HOSTS = ("toncenter.com", "testnet.toncenter.com", "tonapi.io", "testnet.tonapi.io", "api.ston.fi")
+TON_HOSTS = ("toncenter.com", "testnet.toncenter.com", "tonapi.io", "testnet.tonapi.io", "api.ston.fi", "api.dedust.io")
 # For each sidecar of ours, the hosts that it may reach, and for each the host that its credential is stored under.
 HOSTS = {
     "google": dict.fromkeys(("gmail.googleapis.com", "people.googleapis.com", "www.googleapis.com"), "googleapis.com"),

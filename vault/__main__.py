@@ -21,6 +21,7 @@ from functools import partial
 from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
 
+from . import ton_sites
 from .accounts import CHUNK, Accounts, tunnel
 from .consent import Consent
 from .keeper import Keeper
@@ -36,6 +37,7 @@ async def main(home: Home) -> None:
         sidecars = Sidecars(keeper, proxy)
         consent, accounts = Consent(keeper), Accounts(keeper)
         consenting = {name: getattr(consent, name) for name in ("begin", "finish", "allowed", "disconnect")}
+        listing = {"list": keeper.catalogue, "mask": keeper.mask, "ton_proxy": ton_sites.status}
         await asyncio.gather(
             rpc.serve(home.socket("vault", "consent"), consenting),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
@@ -44,7 +46,7 @@ async def main(home: Home) -> None:
             rpc.listen(home.socket("mtproto", "tunnel"), tunnel, CHUNK),
             http.serve(home.socket("vault", "proxy"), proxy.forward),
             http.serve(home.socket("vault", "model"), models.forward),
-            rpc.serve(home.socket("vault", "catalogue"), {"list": keeper.catalogue, "mask": keeper.mask}),
+            rpc.serve(home.socket("vault", "catalogue"), listing),
             health.report(home, "vault", models.problems),
         )
 

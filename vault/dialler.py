@@ -11,6 +11,8 @@ from sidecar import addresses, http
 from sidecar.errors import UnreachableError
 from sidecar.hosts import host_of
 
+from . import ton_sites
+
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=15, sock_read=600)
 MakeSocket = Callable[[aiohttp.AddrInfoType], socket.socket]
 Listed = frozenset[addresses.Endpoint] | None  # none where the owner named the very host
@@ -40,16 +42,25 @@ class Dialler:
         self._sessions: dict[Listed, aiohttp.ClientSession] = {}
 
     async def request(
-        self, method: str, url: URL, listed: Listed, headers: Mapping[str, str], body: Content = None
+        self,
+        method: str,
+        url: URL,
+        listed: Listed,
+        headers: Mapping[str, str],
+        body: Content = None,
+        anonymous: bool = False,  # none of the vault's secrets is in it
     ) -> aiohttp.ClientResponse:
         if addresses.looks_numeric(host := url.raw_host or ""):  # aiohttp shows the resolver no such host
             addresses.check(host, url.port or 0, host, listed)
+        url, proxy = ton_sites.route(url, anonymous)
         try:
-            return await self._session(listed).request(method, url, headers=headers, data=body, allow_redirects=False)
+            session = self._session(None if proxy else listed)
+            return await session.request(method, url, headers=headers, data=body, allow_redirects=False, proxy=proxy)
         except (aiohttp.ClientError, TimeoutError) as error:
             # Only a failure to connect is quoted: other errors hold the URL, which may hold the secret.
             cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
-            raise UnreachableError(f"No answer from {host_of(url)} ({cause}).") from None
+            silent = f"the proxy that {ton_sites.VARIABLE} names" if proxy else host_of(url)
+            raise UnreachableError(f"No answer from {silent} ({cause}).") from None
 
     async def close(self) -> None:
         for session in self._sessions.values():

@@ -59,7 +59,8 @@ class Proxy:
         outgoing = http.end_to_end(headers)
         outgoing["Accept-Encoding"] = "identity"
         if not credential:
-            return await self._dialler.request(method, url, self._keeper.endpoints_for(tier), outgoing, body)
+            endpoints = self._keeper.endpoints_for(tier)
+            return await self._dialler.request(method, url, endpoints, outgoing, body, anonymous=True)
         if credential.kind in (Kind.OAUTH2, Kind.ATPROTO):
             credential = await self._refresher.fresh(credential)
         filled = {name: new for name, value in outgoing.items() if (new := credential.filled(value)) != value}

@@ -51,7 +51,7 @@ class WebFetch:
         self._pages: dict[tuple[int, str], str] = {}  # so that reading on fetches nothing, and asks nothing
 
     def actions(self) -> list[Action[Any]]:
-        about = "Read a web page as text. Links that you were given or shown need no approval."
+        about = "Read a web page or a .ton site as text. Links that you were given or shown need no approval."
         return [Action("web_fetch", about, Fetch, Effect.READ, Tier.READ_ONLY, self._run, core=True, marks=False)]
 
     async def _run(self, turn: Turn, given: Fetch) -> Outcome:
