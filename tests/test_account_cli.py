@@ -251,7 +251,7 @@ def test_a_span_that_fits_no_message_is_refused():
 
 @pytest.mark.parametrize(("words", "past"), [("--since 2h", True), ("--until -2h", True), ("--until 2h", False)])
 def test_a_time_from_now_can_lie_in_the_past(words, past):
-    schema = {"properties": dict.fromkeys(("since", "until"), {"type": "string", "format": "date-time"})}
+    schema = {"properties": {key: {"type": "string", "format": "date-time"} for key in ("since", "until")}}
     [moment] = flags.parse(commands.Command("find", "", schema=schema), words.split(), {}).values()
     assert (datetime.fromisoformat(moment) < datetime.now(UTC)) == past
 
