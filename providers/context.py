@@ -10,6 +10,7 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from sidecar import http
+from sidecar.contract import Call
 from sidecar.errors import PlainError, RefusedError, UnreachableError
 
 LARGEST = 30 << 20
@@ -42,6 +43,8 @@ class Context:
     actor: str  # the relay says who. No model does
     vault: aiohttp.ClientSession | None
     attachments: list[dict[str, str]] = field(default_factory=list)
+    call: Call | None = None  # a write, with its token, for a sidecar that must show both to the vault
+    token: str = ""
 
     def attach(self, name: str, content: bytes) -> None:
         """The relay puts it into the user's workspace."""

@@ -24,6 +24,7 @@ from .table import Action, Params, Table
 
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
+Own = Callable[..., Awaitable[Any]]
 LARGEST = 1 << 20
 
 
@@ -45,6 +46,14 @@ class Host:
         self.app.router.add_get("/v1/schema", self._schema)
         for path, work in {"prepare": self._prepare, "fetch": self._fetch, "challenge/respond": self._respond}.items():
             self.app.router.add_post(f"/v1/{path}", partial(self._answer, work))
+
+    def offer(self, path: str, work: Own) -> None:
+        """For the relay itself. It is in no schema, so no model can call it."""
+
+        async def answer(context: Context, asked: Asked, _: str) -> Json:
+            return {"data": await work(context, **asked.params)}
+
+        self.app.router.add_post(f"/v1/{path}", partial(self._answer, answer))
 
     async def _health(self, _: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
@@ -90,7 +99,9 @@ class Host:
         action, given = self._find(asked)
         if action.effect != "read":
             self._checker = self._checker or Checker(await context.public_key(), self._started_at)
-            self._checker.spend(token, Call(context.actor, self._name, asked.service, asked.action, asked.params))
+            context.call = Call(context.actor, self._name, asked.service, asked.action, asked.params)
+            self._checker.spend(token, context.call)
+            context.token = token
         try:
             return {"data": await action.run(context, given), "attachments": context.attachments}
         except ValidationError as error:  # of what the action got back, so it must not pass for wrong arguments
@@ -117,11 +128,13 @@ def run(name: str, *tables: Table) -> None:
     service.run(name, lambda home: keep(home, name, list(tables)))
 
 
-async def keep(home: Home, name: str, tables: list[Table], routes: Iterable[web.RouteDef] = ()) -> None:
+async def keep(home: Home, name: str, tables: list[Table], routes: Iterable[web.RouteDef] = (), own: dict[str, Own] | None = None) -> None:
     connector = aiohttp.UnixConnector(str(home.socket(name, "out")), limit=0)
     async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as vault:
-        (app := Host(name, tables, "", vault).app).add_routes(routes)
-        await (runner := web.AppRunner(app, access_log=None)).setup()
+        (host := Host(name, tables, "", vault)).app.add_routes(routes)
+        for path, work in (own or {}).items():
+            host.offer(path, work)
+        await (runner := web.AppRunner(host.app, access_log=None)).setup()
         await web.SockSite(runner, rpc.bind(home.socket(name, "serve"))).start()
         await health.report(home, name)
 

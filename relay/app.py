@@ -72,6 +72,7 @@ from .state.database import Database
 from .telegram import token
 from .telegram.client import FloodError, Telegram
 from .telegram.poller import Poller
+from .ton.wallet import Wallet
 
 log = logging.getLogger(__name__)
 
@@ -128,6 +129,7 @@ class Relay:
         loop.calls.hooks = loop.briefing.hooks = reception.hooks = self.turns.hooks = plugins.hooks_of
         self.jobs = Jobs(self.turns, self.undo)
         self.social = Social(self.turns, self.providers)
+        self.wallet = Wallet(core, self.providers)
         self.toolbox.add(self._actions())
         self.commands: list[Command] = self._commands()
         self.router = Router(
@@ -163,6 +165,7 @@ class Relay:
             self.plugins.tick()
             self.social.tick()
             self.account.tick()
+            self.wallet.tick()
             core.sandboxes.tidy(core.access.still_holds)
             core.outbox.look_for_letters()
             if tick % TICKS_A_MINUTE == 0:
@@ -205,6 +208,7 @@ class Relay:
             *PolicyCommands(core.grants, core.marks, core.reasons, core.audit, core.sandboxes.stop_if_idle).commands(),
             *ProviderCommands(self.providers).commands(),
             *self.social.commands(),
+            *self.wallet.commands(),
             *core.second_factor.commands(),
             *core.models.commands(),
             *Administration(core.roster, self.codes, core.audit, core.bot["username"]).commands(),

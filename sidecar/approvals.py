@@ -4,6 +4,7 @@ import base64
 import json
 import secrets
 import time
+from typing import TYPE_CHECKING
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -12,7 +13,18 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat,
 from .contract import Call
 from .errors import RefusedError, SetupError
 
+if TYPE_CHECKING:
+    from .sealed import SealedStore
+
 SECONDS, DOMAIN = 60, b"approval-v1\n"
+
+
+def key_in(store: "SealedStore", name: str) -> Ed25519PrivateKey:
+    """It is made when it is first needed."""
+    if name not in store.entries():
+        with store.edit() as entries:
+            entries.setdefault(name, Ed25519PrivateKey.generate().private_bytes_raw().hex())
+    return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(store.entries()[name]))
 
 
 def sign(key: Ed25519PrivateKey, call: Call) -> str:

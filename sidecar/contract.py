@@ -36,6 +36,11 @@ class Call:
         return named | {"providerId": self.provider, "paramsHash": f"sha256:{digest}"}
 
 
+def digest_of(params: dict[str, Any]) -> str:
+    """What a card's approval covers."""
+    return hashlib.sha256(json.dumps(params, sort_keys=True).encode()).hexdigest()
+
+
 def owner(provider: str, actor: str) -> str:
     """Of a credential in the vault. It names no person, so no request through the gate gets it."""
     return f"{provider}:{actor}"

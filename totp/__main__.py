@@ -1,6 +1,6 @@
 """The totp service.
 
-Holds: the TOTP seeds.
+Holds: the TOTP seeds, and the key that seals an approval.
 Hostile input: every call, since the relay may have been taken over.
 Never: has a network, returns an enrolled seed, or replaces one without a current code.
 """
@@ -16,7 +16,7 @@ from .seeds import Seeds
 
 async def main(home: Home) -> None:
     seeds = Seeds(SealedStore(home, "totp"))
-    offered = (seeds.state, seeds.begin, seeds.cancel, seeds.verify, seeds.disable)
+    offered = (seeds.state, seeds.begin, seeds.cancel, seeds.verify, seeds.disable, seeds.may_seal, seeds.seal)
     operations = {each.__name__: each for each in offered}
     await asyncio.gather(rpc.serve(home.socket("totp", "verify"), operations), health.report(home, "totp"))
 

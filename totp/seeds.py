@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass
 
 import pyotp
 
+from sidecar import seals
+from sidecar.approvals import key_in
 from sidecar.errors import RefusedError
 from sidecar.sealed import SealedStore
 
@@ -16,6 +18,7 @@ STEP_SECONDS, TRIES = 30, 5
 FIRST_LOCK_SECONDS, LONGEST_LOCK_SECONDS = 300, 86_400
 LATE_SECONDS = 1800  # for so long, six digits are probably meant for an offer that has expired
 ENROL_SECONDS = {"chat": 120, "host": 600}
+KEY = "/seal-key"
 
 
 @dataclass
@@ -80,7 +83,26 @@ class Seeds:
         self.verify(user, code)
         self.disable_on_host(user)
 
-    # The socket does not offer these two: only `relayctl`, which holds the master key, calls them.
+    def may_seal(self, user: int, sealer: str = "") -> None:
+        """Refuses unless their codes can make a seal, and one that counts where `sealer` is pinned."""
+        if self._read(user).origin != "host":
+            raise RefusedError(
+                "It needs an authenticator that was set up on the host, since a key that was shown in a chat has "
+                "passed through Telegram. Run `relayctl auth setup` there."
+            )
+        if sealer and sealer != self.sealer(user):
+            raise RefusedError("The wallet takes codes from another admin or totp. On the host: `relayctl ton pin`.")
+
+    def seal(self, user: int, code: str, digest: str) -> str:
+        self.may_seal(user)
+        self.verify(user, code)
+        self.may_seal(user)  # the code may have confirmed a seed from the chat
+        return seals.make(key_in(self._store, KEY), user, digest)
+
+    # The socket does not offer these three: only `relayctl`, which holds the master key, calls them.
+
+    def sealer(self, user: int) -> str:
+        return seals.sealer_of(key_in(self._store, KEY), user)
 
     def begin_on_host(self, user: int) -> str:
         with self._edit(user) as record:

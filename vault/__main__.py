@@ -13,6 +13,7 @@ Each socket is one authority:
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
     keys      for the account sidecar alone: loads and stores its MTProto keys
     tunnel    for the same: a TCP connection to one of Telegram's addresses
+    wallet    for the TON sidecar alone: signs one message that the owner's code and limits allow
 """
 
 import asyncio
@@ -28,6 +29,7 @@ from .keeper import Keeper
 from .models import ModelCalls
 from .proxy import Proxy
 from .sidecars import Sidecars
+from .wallet import Wallet
 
 
 async def main(home: Home) -> None:
@@ -38,7 +40,10 @@ async def main(home: Home) -> None:
         consent, accounts = Consent(keeper), Accounts(keeper)
         consenting = {name: getattr(consent, name) for name in ("begin", "finish", "allowed", "disconnect")}
         listing = {"list": keeper.catalogue, "mask": keeper.mask, "ton_proxy": ton_sites.status}
+        wallet = Wallet(keeper)
+        spending = {name: getattr(wallet, name) for name in ("describe", "check", "sign", "recall", "settle")}
         await asyncio.gather(
+            rpc.serve(home.socket("wallet", "wallet"), spending),
             rpc.serve(home.socket("vault", "consent"), consenting),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
             *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),

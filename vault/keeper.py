@@ -21,6 +21,7 @@ from . import presets
 from .credential import MODEL_HOST, Credential, Kind, model_credential
 
 ENDPOINTS = "/endpoints"  # no host has such a name
+WALLET = "/wallet"
 
 
 class Keeper:
@@ -47,6 +48,8 @@ class Keeper:
             self._credentials = {name: Credential(**entry) for name, entry in entries.items() if name[0] != "/"}
             held = [*self._credentials.values(), self._model_key]
             secrets = [secret for each in held if each for secret in each.secrets]
+            if wallet := entries.get(WALLET):
+                secrets += [wallet["key"], *(gap.join(wallet["words"]) for gap in (" ", "\n", ", ", ","))]
             # A request that is under way may still echo a token that has just been replaced.
             self._scrubber, self._secrets = Scrubber([*secrets, *self._secrets]), secrets
             self._entries = entries

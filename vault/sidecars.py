@@ -9,6 +9,7 @@ from yarl import URL
 from sidecar import approvals, contract, http
 from sidecar.errors import PlainError, RefusedError
 from sidecar.hosts import host_of
+from sidecar.sealed import SealedStore
 from sidecar.tiers import Tier
 
 from .keeper import Keeper
@@ -22,10 +23,10 @@ class Sidecars:
         self._keeper, self._proxy = keeper, proxy
 
     def approve(self, **call: Any) -> str:
-        return approvals.sign(self._key(), contract.Call(**call))
+        return approvals.sign(approval_key(self._keeper.store), contract.Call(**call))
 
     def public_key(self) -> str:
-        return approvals.public_text(self._key())
+        return approvals.public_text(approval_key(self._keeper.store))
 
     async def forward(self, provider: str, request: web.BaseRequest) -> web.StreamResponse:
         """Each sidecar has a socket of its own, and that is how `provider` is known."""
@@ -46,8 +47,6 @@ class Sidecars:
         except PlainError as error:
             return http.refusal(error)
 
-    def _key(self) -> Ed25519PrivateKey:
-        if KEY not in self._keeper.store.entries():
-            with self._keeper.store.edit() as entries:
-                entries.setdefault(KEY, Ed25519PrivateKey.generate().private_bytes_raw().hex())
-        return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(self._keeper.store.entries()[KEY]))
+
+def approval_key(store: SealedStore) -> Ed25519PrivateKey:
+    return approvals.key_in(store, KEY)

@@ -23,6 +23,8 @@ from relay.state.audit import HOST, Audit
 from relay.state.database import PER_BOT, Database, metadata
 from sidecar.errors import RefusedError
 
+from .seals import Seals
+
 NONCE_LENGTH, LONGEST_INLINE_DETAIL, KEEP_SECONDS = 6, 1500, 7 * 86_400
 
 
@@ -84,6 +86,7 @@ class Question:
     kind: Kind = "plain"
     lasting: bool = False  # the request is stored too: after a restart it is asked again, and finds this card
     minutes: float = 0  # if it is to stand longer than the setting says
+    sealed: tuple[str, str] | None = None  # the digest that its code must seal, and what to call that afterwards
 
     @property
     def digest(self) -> str:
@@ -94,6 +97,7 @@ class Cards:
     def __init__(self, database: Database, outbox: Outbox, audit: Audit, minutes: float) -> None:
         self._database, self._outbox, self._audit, self._minutes = database, outbox, audit, minutes
         self._ended: dict[str, asyncio.Event] = {}
+        self.seals, self.asking = Seals(database), dict[str, Question]()
 
     def resume(self) -> None:
         self._database.run(cards.delete().where(cards.c.expires_at < time.time() - KEEP_SECONDS))
@@ -104,6 +108,7 @@ class Cards:
         earlier = self._where(cards.c.lasting, cards.c.digest == question.digest) if question.lasting else []
         nonce = earlier[0].nonce if earlier else self._post(question)
         ended = self._ended[nonce] = asyncio.Event()
+        self.asking[nonce] = question
         ending: Outcome | None = None if question.lasting else Outcome.WITHDRAWN
         try:
             if not (card := self._card(nonce)).outcome:
@@ -111,7 +116,7 @@ class Cards:
                     await asyncio.wait_for(ended.wait(), card.expires_at - time.time())
             ending = Outcome.EXPIRED
         finally:
-            del self._ended[nonce]
+            del self._ended[nonce], self.asking[nonce]
             if ending and not (card := self._card(nonce)).outcome:
                 self._end(card, ending)
         return Outcome(self._card(nonce).outcome)
@@ -137,12 +142,15 @@ class Cards:
             raise RefusedError(f"Too late. {ENDINGS[Outcome(card.outcome)]}")
         return card
 
-    def answer(self, person: Person, nonce: str, outcome: Outcome, with_code: bool = False) -> str:
+    def answer(self, person: Person, nonce: str, outcome: Outcome, with_code: bool = False, seal: str = "") -> str:
         card = self.open_card(person, nonce)
         if not (any(outcome in row for row in BUTTONS[card.kind]) or (with_code and outcome == Outcome.ONCE)):
             raise RefusedError(f"This can be approved only once: {_how_to_approve(card.nonce, card.kind)}")
         outcome = outcome if time.time() < card.expires_at else Outcome.EXPIRED
-        self._end(card, outcome, person.id)
+        with self._database.transaction():
+            if outcome.approved and (question := self.asking.get(card.nonce)) and question.sealed:
+                self.seals.keep(question.sealed[0], seal, person.id, question.sealed[1])
+            self._end(card, outcome, person.id)
         return ENDINGS[outcome]
 
     def _post(self, question: Question) -> str:

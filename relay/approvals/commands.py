@@ -19,9 +19,13 @@ def commands(cards: Cards, second_factor: SecondFactor) -> list[Command]:
     async def approve(request: Request) -> str:
         card, rest = nonce(request, "approve"), "".join(request.words[1:]).lower()
         if looks_like_code(rest):
-            cards.open_card(request.person, card)  # a mistyped nonce must not use the code up
-            await second_factor.check(request.person, rest.replace("-", ""))
-            return cards.answer(request.person, card, Outcome.ONCE, with_code=True)
+            # First, since a mistyped nonce must not use the code up.
+            question, code, seal = cards.asking.get(cards.open_card(request.person, card).nonce), rest.replace("-", ""), ""
+            if question and question.sealed:
+                seal = await second_factor.seal(request.person, code, question.sealed[0])
+            else:
+                await second_factor.check(request.person, code)
+            return cards.answer(request.person, card, Outcome.ONCE, with_code=True, seal=seal)
         if rest not in HOW_LONG:
             raise RefusedError("After the card's nonce, write nothing, `conversation`, `always`, or six digits.")
         return cards.answer(request.person, card, HOW_LONG[rest])

@@ -21,6 +21,7 @@ COMMANDS = (
     "vault",
     "network",
     "providers",
+    "ton",
     "folders",
     "restartable",
     "auth",

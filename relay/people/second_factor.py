@@ -41,13 +41,24 @@ class SecondFactor:
 
     async def check(self, person: Person, code: str) -> bool:
         """Refuses a bad code. Returns whether a good one completed an enrolment."""
+        enrolled = bool(await self._try("verify", person, code=code))
+        self._audit.record("auth enrolled" if enrolled else "auth verified", person.id)
+        return enrolled
+
+    async def may_seal(self, person: Person, sealer: str) -> None:
+        await self._totp.call("may_seal", user=person.id, sealer=sealer)
+
+    async def seal(self, person: Person, code: str, digest: str) -> str:
+        seal = str(await self._try("seal", person, code=code, digest=digest))
+        self._audit.record("auth verified", person.id, sealed=digest)
+        return seal
+
+    async def _try(self, operation: str, person: Person, **given: str) -> object:
         try:
-            enrolled = bool(await self._totp.call("verify", user=person.id, code=code))
+            return await self._totp.call(operation, user=person.id, **given)
         except RefusedError as error:
             self._audit.record("auth refused", person.id, reason=str(error))
             raise
-        self._audit.record("auth enrolled" if enrolled else "auth verified", person.id)
-        return enrolled
 
     def commands(self) -> list[Command]:
         summary = "Guard this chat with an authenticator app."

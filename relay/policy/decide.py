@@ -32,6 +32,7 @@ class Deed:
     caution: str = ""  # a reason to ask whatever the effect
     theirs: bool = True  # else it is the admin's to approve
     grantable: bool = True  # else an approval must be of this very deed
+    sealer: str = ""  # whose code must seal the digest, for the vault to check
 
 
 @dataclass(frozen=True)

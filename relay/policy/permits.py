@@ -74,6 +74,11 @@ class Permits:
         standing = Standing(turn.person.tier)
         if deed.effect not in (Effect.INSIDE, Effect.READ):
             approver = self._approver(deed, turn)
+            try:
+                if deed.sealer:
+                    await self.second_factor.may_seal(approver, deed.sealer)
+            except RefusedError as error:
+                self.refuse(deed.target, turn, str(error))
             enrolled = deed.effect == Effect.GRAVE and (await self.second_factor.state(approver))["enrolled"]
             standing = Standing(turn.person.tier, self.marks.first(holder), self.grants.cover(deed, turn), enrolled)
         if (decision := decide(deed, standing)).verdict == "deny":
@@ -107,7 +112,8 @@ class Permits:
             )
         detail = f"{deed.target}\n\n{deed.detail}".strip() if len(deed.target) > LONGEST_TARGET else deed.detail
         text, kind = "\n".join(filter(None, lines)), CARD_KINDS[decision.verdict]
-        return Question(approver.id, chat, text, detail, vars(deed), kind, minutes=OVERNIGHT_MINUTES * bool(turn.job))
+        minutes, sealed = OVERNIGHT_MINUTES * bool(turn.job), (deed.digest, deed.target) if deed.sealer else None
+        return Question(approver.id, chat, text, detail, vars(deed), kind, minutes=minutes, sealed=sealed)
 
     def _record(self, target: str, turn: Turn, decision: Decision) -> None:
         did = "refused" if decision.verdict == "deny" else "asked about"

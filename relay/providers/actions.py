@@ -1,9 +1,9 @@
 """A sidecar's declared actions as the agent's tools. A write is prepared, shown on a card, and only then signed."""
 
-import hashlib
 import json
 import re
 import secrets
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from relay.identity import Chat, Turn
 from relay.outbox.quoting import inline
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
-from sidecar.contract import Call, in_lines
+from sidecar.contract import Call, digest_of, in_lines
 from sidecar.errors import PlainError, RefusedError
 from sidecar.tiers import Tier
 
@@ -29,14 +29,15 @@ LONGEST = 30_000
 
 class Prepared(Foreign):
     _card: Card | None = PrivateAttr(None)
+    _sealer: str = PrivateAttr("")
 
 
 class Write(Action[Prepared]):
     def deed(self, given: Prepared, repeated: bool) -> Deed:
         card = given._card or Card(title="", text="", params={})  # below its tier it is not prepared
-        digest = hashlib.sha256(json.dumps(card.params, sort_keys=True).encode()).hexdigest()
+        digest = digest_of(card.params)
         shown: dict[str, Any] = {"target": card.title, "place": card.place, "detail": card.text, "digest": digest}
-        return replace(super().deed(given, repeated), **shown, grantable=bool(card.place))
+        return replace(super().deed(given, repeated), **shown, grantable=bool(card.place), sealer=given._sealer)
 
 
 @dataclass
@@ -52,6 +53,8 @@ class ProviderActions:
     def _action(self, service: str, declared: Declared) -> Action[Prepared]:
         provider, writes = self.client.provider, declared.effect != Effect.READ
         transfers = declared.transfers and not provider.url
+        # Only our own wallet's: another sidecar could word any card for the digest of a spend.
+        spends = (provider.name, provider.url, declared.effect) == ("ton", "", Effect.GRAVE)
 
         def call(turn: Turn, params: dict[str, Any]) -> Call:
             self.core.marks.add(conversation_of(turn), f"{provider.name} {service}")
@@ -65,12 +68,14 @@ class ProviderActions:
             self._pass_on_challenge(turn, service, reply)
             given._card = (reply and reply.card) or Card(title="", text=in_lines(params), params=params)
             given._card.text += source
+            given._sealer = given._card.params["sealer"] if spends else ""
 
         async def run(turn: Turn, given: Prepared) -> Outcome:
             send, params = (
                 (self.client.write, given._card.params) if given._card else (self.client.read, given.model_dump())
             )
-            reply = await send(call(turn, params), transfers)
+            with self.core.cards.seals.using(digest_of(params)) if spends else nullcontext("") as seal:
+                reply = await send(call(turn, params | {"seal": seal} if seal else params), transfers)
             if not provider.url and files.is_download(reply.data):
                 content = await files.encoded(self.client, reply.data)
                 reply.attachments.append(Attachment(filename=reply.data["name"], inline=content))
@@ -84,6 +89,7 @@ class ProviderActions:
             Tier.WRITE_LOCAL,
             run,
             marks=False,
+            theirs=not spends,
             precheck=prepare if writes else None,
             schema=declared.input_schema if provider.url else compact(declared.input_schema),
             also_called=re.sub(

@@ -54,6 +54,10 @@ class Client:
         """Only for a call that has been approved."""
         return await self._post("fetch", call, await self._signer.call("approve", **asdict(call)), transfers)
 
+    async def own(self, route: str, actor: str, params: Json) -> Any:
+        """What a sidecar of ours does for the relay itself, and offers no model."""
+        return (await self._post(route, Call(actor, self.provider.name, "", "", params))).data
+
     async def stage(self, name: str, content: bytes | AsyncIterable[bytes], largest: int) -> str:
         """Hands the account's sidecar a file, and returns its handle."""
         async with self._files("PUT", params={"name": name, "largest": largest}, data=content) as reply:
