@@ -128,7 +128,9 @@ def run(name: str, *tables: Table) -> None:
     service.run(name, lambda home: keep(home, name, list(tables)))
 
 
-async def keep(home: Home, name: str, tables: list[Table], routes: Iterable[web.RouteDef] = (), own: dict[str, Own] | None = None) -> None:
+async def keep(
+    home: Home, name: str, tables: list[Table], routes: Iterable[web.RouteDef] = (), own: dict[str, Own] | None = None
+) -> None:
     connector = aiohttp.UnixConnector(str(home.socket(name, "out")), limit=0)
     async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as vault:
         (host := Host(name, tables, "", vault)).app.add_routes(routes)

@@ -6,6 +6,7 @@ ledger before its signature leaves, and a digest that is in the ledger is never 
 
 import time
 from base64 import b64encode
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -59,7 +60,7 @@ class Wallet:
         from sidecar.ton_message import decode, raw
 
         self._checker = self._checker or Checker(public_text(approval_key(self._store)), self._started_at)
-        self._checker.spend(token, approved := Call(**call | {"provider": "ton"}))
+        self._checker.spend(token, approved := replace(Call(**call), provider="ton"))
         params = dict(approved.params)
         seal, digest = str(params.pop("seal", "")), digest_of(params)
         with self._store.edit() as entries:

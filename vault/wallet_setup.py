@@ -48,7 +48,9 @@ def pin(keeper: Keeper, sealer: str) -> None:
 def set_limit(keeper: Keeper, asset: str, limit: dict[str, Any]) -> None:
     with keeper.store.edit() as entries:
         limits = Wallet(keeper).stored()["limits"]
-        if "wallet" in limit and any(each.get("wallet") == limit["wallet"] for key, each in limits.items() if key != asset):
+        if "wallet" in limit and any(
+            each.get("wallet") == limit["wallet"] for key, each in limits.items() if key != asset
+        ):
             raise RefusedError("That master claims the wallet of another jetton of yours, so it is a fake.")
         entries[WALLET]["limits"][asset] = limit
 

@@ -20,7 +20,9 @@ async def overview(chain: Chain) -> dict[str, Any]:
         balances.append(f"{from_units((await state_of(chain)).balance)} TON")
         held = (await chain.tonapi(f"/accounts/{raw(chain.address)}/jettons"))["balances"]
         units = {raw(Address(each["jetton"]["address"])): int(each["balance"]) for each in held}
-        balances += [f"{from_units(units.pop(key, 0), each['decimals'])} {each['symbol']}" for key, each in assets.items()]
+        balances += [
+            f"{from_units(units.pop(key, 0), each['decimals'])} {each['symbol']}" for key, each in assets.items()
+        ]
         if others := sum(map(bool, units.values())):
             balances.append(f"Other jettons, with no limit: {others}")
     except PlainError as error:

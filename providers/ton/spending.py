@@ -45,8 +45,14 @@ class Spending:
             if built.value >= (balance := (await state_of(chain)).balance):
                 needed = f"That takes {from_units(built.value)} TON and a fee"
                 raise RefusedError(f"{needed}, and the wallet holds {from_units(balance)}. /wallet has its address.")
-            pinned = {"spend_id": secrets.token_hex(16), "message": message, "sealer": chain.wallet["sealer"], "seal": ""}
-            return Card(*await cards.card(chain, decode(message)), params=given.model_copy(update=pinned))
+            pinned = {
+                "spend_id": secrets.token_hex(16),
+                "message": message,
+                "sealer": chain.wallet["sealer"],
+                "seal": "",
+            }
+            title, text = await cards.card(chain, decode(message))
+            return Card(title, text, params=given.model_copy(update=pinned))
 
         return Action("grave", create_model(params.__name__, __base__=params, **PINNED), self._spend, prepare, about)
 

@@ -11,10 +11,9 @@ from ton_core import Address, Cell
 
 from providers.context import Context
 from providers.table import Action, Handler, Table
-from sidecar import rpc
-from sidecar.home import Home
 
 from .chain import Chain
+from .spending import Spending
 
 
 @dataclass(frozen=True)
@@ -43,15 +42,16 @@ def spend(build: Handler) -> Handler:
     return build
 
 
-def tables_for(home: Home) -> list[Table]:
-    vault, tables = rpc.Client(home.socket("wallet", "wallet")), dict[str, Table]()
+def tables_for(spending: Spending) -> list[Table]:
+    tables = dict[str, Table]()
 
     async def on_chain(run: Callable[[Chain, Any], Awaitable[Any]], context: Context, given: Any) -> Any:
-        return await run(Chain(home, context, await vault.call("describe")), given)
+        return await run(await spending.chain(context), given)
 
-    for run in READS:
-        service, _, name = run.__name__.partition("_")
+    for run in (*READS, *SPENDS):
+        (service, _, name), about = run.__name__.partition("_"), inspect.getdoc(run) or ""
         params = typing.get_type_hints(run)[list(inspect.signature(run).parameters)[1]]
-        action = Action("read", params, partial(on_chain, run), None, inspect.getdoc(run) or "")
+        reading = Action("read", params, partial(on_chain, run), None, about)
+        action = spending.action(run, params, about) if run in SPENDS else reading
         tables.setdefault(service, Table(service)).actions[name] = action
     return list(tables.values())

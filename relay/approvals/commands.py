@@ -20,7 +20,11 @@ def commands(cards: Cards, second_factor: SecondFactor) -> list[Command]:
         card, rest = nonce(request, "approve"), "".join(request.words[1:]).lower()
         if looks_like_code(rest):
             # First, since a mistyped nonce must not use the code up.
-            question, code, seal = cards.asking.get(cards.open_card(request.person, card).nonce), rest.replace("-", ""), ""
+            question, code, seal = (
+                cards.asking.get(cards.open_card(request.person, card).nonce),
+                rest.replace("-", ""),
+                "",
+            )
             if question and question.sealed:
                 seal = await second_factor.seal(request.person, code, question.sealed[0])
             else:

@@ -144,6 +144,8 @@ async def _jetton(wallet: dict[str, Any], named: str) -> tuple[str, dict[str, An
     try:
         master, home = Address(named), Home.from_environment()
     except Exception as error:  # the parser raises many kinds
-        raise RefusedError("Name TON, NFT, DNS, or a jetton by its master's address: anyone can take a symbol.") from error
+        raise RefusedError(
+            "Name TON, NFT, DNS, or a jetton by its master's address: anyone can take a symbol."
+        ) from error
     async with aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(home.socket("ton", "out")))) as vault:
         return raw(master), await look_up(Chain(home, Context("host", vault), wallet), master)
