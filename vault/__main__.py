@@ -18,6 +18,7 @@ Each socket is one authority:
 
 import asyncio
 from functools import partial
+from typing import Any
 
 from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
@@ -39,7 +40,7 @@ async def main(home: Home) -> None:
         sidecars = Sidecars(keeper, proxy)
         consent, accounts = Consent(keeper), Accounts(keeper)
         consenting = {name: getattr(consent, name) for name in ("begin", "finish", "allowed", "disconnect")}
-        listing = {"list": keeper.catalogue, "mask": keeper.mask, "ton_proxy": ton_sites.status}
+        listing: dict[str, Any] = {"list": keeper.catalogue, "mask": keeper.mask, "ton_proxy": ton_sites.status}
         wallet = Wallet(keeper)
         spending = {name: getattr(wallet, name) for name in ("describe", "check", "sign", "recall", "settle")}
         await asyncio.gather(

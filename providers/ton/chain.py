@@ -72,9 +72,9 @@ class Chain:
     async def info(self, address: Address) -> ContractInfo:
         return await _worded(self.client.get_info(address))
 
-    async def transactions(self, address: Address, limit: int) -> list[Transaction]:
+    async def transactions(self, address: Address, limit: int, after_lt: int = 0) -> list[Transaction]:
         """The newest comes first."""
-        return await _worded(self.client.get_transactions(address, limit))
+        return await _worded(self.client.get_transactions(address, limit, to_lt=after_lt))
 
     async def get(self, address: Address, method: str, *stack: Any, gives: tuple[type, ...] = ()) -> list[Any]:
         """Runs a get-method. Any contract can answer anything, so `gives` names the types that must come first."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ton_core import Address, Cell, MessageAny, Slice, Transaction
+from tonutils.exceptions import TonutilsError
 
 from sidecar.errors import PlainError
 
@@ -33,7 +34,7 @@ async def state_of(chain: Chain) -> State:
 
 async def broadcast(chain: Chain, signed: Json) -> None:
     """The same bytes run once at most, however often they are sent. So an error here proves nothing."""
-    with contextlib.suppress(PlainError):
+    with contextlib.suppress(PlainError, TonutilsError):
         await chain.client.send_message(signed["boc"])
 
 
@@ -43,7 +44,7 @@ async def outcome_of(chain: Chain, signed: Json) -> Json | None:
         await broadcast(chain, signed)
         return None
     body = MessageAny.deserialize(Cell.one_from_boc(signed["boc"]).begin_parse()).body
-    since = await chain.client.get_transactions(chain.address, MOST_TRANSACTIONS, to_lt=signed["after_lt"])
+    since = await chain.transactions(chain.address, MOST_TRANSACTIONS, signed["after_lt"])
     if ours := next((each for each in since if _runs(each, body)), None):
         return await _delivery(chain, ours, state.time)
     earlier, lt = {each.lt: each.prev_trans_lt for each in since}, state.last_lt
@@ -64,7 +65,7 @@ async def _delivery(chain: Chain, ours: Transaction, now: int) -> Json | None:
     sent: Any = ours.out_msgs[0].info
     if not sent.bounce:
         return {"state": "sent"} | named
-    for each in await chain.client.get_transactions(Address(sent.dest), to_lt=sent.created_lt):
+    for each in await chain.transactions(Address(sent.dest), 100, sent.created_lt):
         arrived: Any = each.in_msg and each.in_msg.is_internal and each.in_msg.info
         if arrived and (arrived.src, arrived.created_lt) == (chain.address, sent.created_lt):
             return {"state": "bounced" if getattr(each.description, "bounce", None) else "sent"} | named

@@ -1,17 +1,18 @@
 """What the owner is shown with no model in between: `/wallet`, and a jetton before it is given a limit."""
 
+import re
 from typing import Any
 
 from ton_core import Address
 
 from sidecar.errors import PlainError, RefusedError
-from sidecar.ton_amounts import from_units
+from sidecar.ton_amounts import TON_DECIMALS, from_units
 from sidecar.ton_message import raw
 
+from .assets import jetton_wallet
 from .chain import Chain
 from .outcomes import state_of
 
-MOST_DECIMALS = 30
 
 
 async def overview(chain: Chain) -> dict[str, Any]:
@@ -31,12 +32,8 @@ async def overview(chain: Chain) -> dict[str, Any]:
 
 
 async def look_up(chain: Chain, master: Address) -> dict[str, Any]:
-    try:
-        claims = (await chain.tonapi(f"/jettons/{raw(master)}"))["metadata"]
-        wallet = (await chain.client.run_get_method(master, "get_wallet_address", [chain.address]))[0]
-        found = {"symbol": str(claims.get("symbol", "")), "decimals": int(claims["decimals"]), "wallet": raw(wallet)}
-    except Exception as error:  # tonutils raises kinds of its own
-        raise RefusedError(f"Found no jetton's master at that address. {error}") from error
-    if found["decimals"] not in range(MOST_DECIMALS + 1):
-        raise RefusedError(f"That jetton claims {found['decimals']} decimals, and {MOST_DECIMALS} is the most.")
-    return found
+    wallet = await jetton_wallet(chain, master)
+    claims = (await chain.tonapi(f"/jettons/{raw(master)}"))["metadata"]
+    if not re.fullmatch(r"[12]?[0-9]", decimals := str(claims.get("decimals", TON_DECIMALS))):
+        raise RefusedError(f"That jetton claims {decimals[:20]!a} decimals, and 29 is the most.")
+    return {"symbol": str(claims.get("symbol", "")), "decimals": int(decimals), "wallet": raw(wallet)}

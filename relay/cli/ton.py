@@ -79,6 +79,8 @@ def limit(
         raise RefusedError("--each cannot be more than --day.")
     wallet_setup.set_limit(keeper, key, found | most)
     print(*limit_lines({key: Wallet(keeper).describe()["limits"][key]}))
+    if "wallet" in found:
+        print(f"It is counted with {found['decimals']} decimals, as tonapi.io says.")
 
 
 @ton.command()
