@@ -14,7 +14,6 @@ from .chain import Chain
 from .outcomes import state_of
 
 
-
 async def overview(chain: Chain) -> dict[str, Any]:
     balances, assets = [], chain.wallet["assets"]
     try:
