@@ -44,7 +44,7 @@ async def main(home: Home) -> None:
         wallet = Wallet(keeper)
         spending = {name: getattr(wallet, name) for name in ("describe", "check", "sign", "recall", "settle")}
         await asyncio.gather(
-            rpc.serve(home.socket("wallet", "wallet"), spending),
+            rpc.serve(home.socket("wallet", "wallet"), spending | {"ton_proxy": ton_sites.status}),
             rpc.serve(home.socket("vault", "consent"), consenting),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
             *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),
