@@ -21,6 +21,8 @@ from sidecar.sealed import SealedStore
 from sidecar.ton_message import encode
 from totp.seeds import Seeds
 from vault import wallet_limits
+from vault.keeper import Keeper
+from vault.wallet import Wallet
 
 from .rig.model import Step
 from .rig.ton import Ton
@@ -93,7 +95,9 @@ async def owner(online, internet):
         assert "relayctl ton create" in await online.exchange(ADMIN, "/wallet", "no wallet")
         owner = Owner(online, Ton().serve_in(internet), await online.cli("ton", "create"))
         owner.ton.fund(owner.address)
-        while "Balances" not in await online.exchange(ADMIN, "/wallet", ""):
+        for _ in range(120):
+            if "Balances" in await online.exchange(ADMIN, "/wallet", ""):
+                break
             await asyncio.sleep(0.5)
         yield owner
 
@@ -206,8 +210,8 @@ async def test_after_a_power_cut_it_has_happened_at_most_once_and_the_owner_lear
     if step == "before the reply":
         relay.running("-m", "relay")[0].suspend()
         hold.released.set()
-        while (await owner.vault.call("describe"))["unsettled"]:
-            await asyncio.sleep(0.05)
+        vault = Wallet(Keeper(SealedStore(owner.home, "vault")))
+        await eventually(lambda: not vault.describe()["unsettled"])
     relay.kill()
     hold.released.set()
     assert bool(ton.balance(payee)) == (step in ("after broadcast", "before the reply"))
