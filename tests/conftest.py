@@ -103,3 +103,9 @@ async def ton_sidecar():
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(prefix="relay-") as folder:
         async with open_sidecar(Path(folder), patch) as sidecar:
             yield sidecar
+
+
+@pytest.fixture
+def wallet(ton_sidecar):
+    """One TON sidecar for a whole file. Each test starts with an empty chain, and 100 TON in the wallet."""
+    return ton_sidecar.reset()

@@ -1,5 +1,6 @@
 """What a token is. Anyone can name one USDT, so only its master's address counts."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 
@@ -41,14 +42,24 @@ class Asset:
         return f"{self.amount(units)} of {self.name} ({units} units; {self.decimals} decimals is its own claim)"
 
 
+@dataclass(frozen=True)
+class Nft:
+    owner: Address | None
+    collection: Address | None  # only if that agrees
+
+
 TON = Asset(None, "TON", TON_DECIMALS)
 
 
 def known(chain: Chain) -> dict[Address, Asset]:
-    """The owner's jettons and the pinned ones, by master."""
-    owners = {each["master"]: (each["symbol"], each["decimals"]) for each in chain.wallet.get("assets", ())}
-    listed = owners | ({} if chain.testnet else PINNED)
-    return {Address(master): Asset(Address(master), *rest) for master, rest in listed.items()}
+    """The pinned jettons and the owner's, by master. A symbol that is taken already names nothing else."""
+    listed = [] if chain.testnet else list(PINNED.items())
+    listed += [(master, (each["symbol"], each["decimals"])) for master, each in chain.wallet["assets"].items()]
+    found: dict[Address, Asset] = {}
+    for master, (symbol, decimals) in listed:
+        if _folded(symbol) not in {_folded(each.name) for each in (TON, *found.values())}:
+            found.setdefault(Address(master), Asset(Address(master), symbol, decimals))
+    return found
 
 
 def claimed(chain: Chain, master: Address, decimals: object) -> Asset:
@@ -62,10 +73,10 @@ def claimed(chain: Chain, master: Address, decimals: object) -> Asset:
 async def asset(chain: Chain, master: Address | str | None) -> Asset:
     """Takes a `Token` parameter too."""
     if isinstance(master, str) and not ADDRESS.fullmatch(master):
-        symbols = {each.name.upper(): each for each in (*known(chain).values(), TON)}
-        if master.upper() not in symbols:
+        symbols = {_folded(each.name): each for each in (*known(chain).values(), TON)}
+        if _folded(master) not in symbols:
             raise RefusedError(f"{master[:70]!r} is none of {', '.join(symbols)}. Name it by its master's address.")
-        return symbols[master.upper()]
+        return symbols[_folded(master)]
     address = Address(chain.parse(master)) if isinstance(master, str) else master
     if address is None or address == NATIVE:
         return TON
@@ -93,3 +104,16 @@ async def held_in(chain: Chain, wallet: Address) -> Asset:
     if await jetton_wallet(chain, master) != wallet:
         raise RefusedError(f"{chain.show(wallet)} is not this wallet's account of the jetton that it names.")
     return await asset(chain, master)
+
+
+async def nft(chain: Chain, item: Address) -> Nft:
+    _, index, collection, owner, *_ = await chain.get(item, "get_nft_data", gives=(int, int, object, object))
+    confirmed = False
+    with contextlib.suppress(NoSuchContractError):
+        if isinstance(collection, Address):
+            confirmed = await chain.get(collection, "get_nft_address_by_index", index) == [item]
+    return Nft(owner if isinstance(owner, Address) else None, collection if confirmed else None)
+
+
+def _folded(symbol: str) -> str:
+    return symbol.upper().replace("₮", "T")  # Tether writes its own so

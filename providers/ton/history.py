@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from ton_core import Address, Cell, InternalMsgInfo, MessageAny, Transaction
 
@@ -19,6 +20,10 @@ class Movement:
     comment: str | None = None
     units: int = 0  # of a jetton
     through: Address | None = None  # the NFT, or what says that it is a jetton wallet. Anything can say so
+
+
+def when(seconds: int) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def received(transaction: Transaction) -> Movement | None:

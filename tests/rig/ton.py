@@ -3,23 +3,31 @@
 import asyncio
 import base64
 import contextlib
+import functools
 import re
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from aiohttp import web
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from ton_core import Address, Cell, Slice
 
 from providers.ton.__main__ import main as sidecar_main
 from relay.providers.client import Client
 from relay.providers.registry import Provider
-from sidecar import rpc
-from sidecar.contract import TON_HOSTS, Call
+from sidecar import rpc, seals
+from sidecar.contract import TON_HOSTS, Call, digest_of
 from sidecar.home import Home
+from sidecar.ton_message import raw
+from vault import wallet_setup
+from vault.keeper import WALLET, Keeper
+from vault.wallet import LEDGER
+from vault.wallet_limits import DEFAULTS
 
 from .internet import open_internet
-from .tvm import Network, RejectedError, b64, config
+from .tvm import TON, Network, RejectedError, b64, config
+from .world import ADMIN
 
 
 @dataclass
@@ -231,17 +239,49 @@ class Sidecar:
 
     def __init__(self, home, ton, client):
         self.home, self.ton, self.client = home, ton, client
+        self.keeper, self.totp_key = Keeper.open(home), Ed25519PrivateKey.generate()
+
+    def reset(self, funds=100 * TON, testnet=False):
+        """An empty chain, and the same wallet with no past, not yet deployed, and with wide limits."""
+        self.ton.reset()
+        wallet, wide = _wallet(self, testnet), {"each": 10**15, "day": 10**15}
+        with self.keeper.store.edit() as entries:
+            entries.pop(LEDGER, None)
+            entries[WALLET] = wallet | {"limits": {name: each | wide for name, each in DEFAULTS.items()}}
+        self.address = Address(wallet["address"])
+        if funds:
+            self.ton.fund(self.address, funds)
+        return self
+
+    def allow(self, master, symbol=None, units=10**30):
+        """Gives a jetton a limit, as `relayctl ton limit` does."""
+        claims, wallet = self.ton.jettons[master], self.ton.jetton_wallet(master, self.address)
+        limit = {"symbol": symbol or claims["symbol"], "decimals": int(claims["decimals"]), "wallet": raw(wallet)}
+        wallet_setup.set_limit(self.keeper, raw(master), limit | {"each": units, "day": units})
 
     async def card(self, name, /, **params):
         return (await self.client.prepare(_call(name, params))).card
 
     async def reply(self, name, /, **params):
         if card := await self.card(name, **params):
-            return await self.client.write(replace(_call(name, params), params=card.params))
+            return await self.approve(name, card)
         return await self.client.read(_call(name, params))
+
+    async def approve(self, name, card):
+        seal = seals.make(self.totp_key, ADMIN, digest_of(card.params))
+        return await self.client.write(_call(name, card.params | {"seal": seal}))
 
     async def call(self, name, /, **params):
         return (await self.reply(name, **params)).data
+
+
+@functools.cache
+def _wallet(sidecar, testnet):
+    """Deriving a key takes a second."""
+    with sidecar.keeper.store.edit() as entries:
+        entries.pop(WALLET, None)
+    wallet_setup.install(sidecar.keeper, None, testnet, seals.sealer_of(sidecar.totp_key, ADMIN))
+    return sidecar.keeper.store.entries()[WALLET]
 
 
 def _call(name, params):
@@ -258,8 +298,8 @@ async def open_sidecar(folder, monkeypatch):
         vault = await asyncio.create_subprocess_exec(sys.executable, "-m", "vault")
         running = asyncio.create_task(sidecar_main(home))
         try:
-            for service in ("vault", "ton"):
-                await rpc.Client(home.socket(service, "health"), patience=60).call("problems")
+            await rpc.Client(home.socket("vault", "sign"), patience=60).call("key")
+            await rpc.Client(home.socket("ton", "health"), patience=60).call("problems")
             yield Sidecar(home, Ton().serve_in(internet), client)
         finally:
             running.cancel()
