@@ -88,10 +88,12 @@ async def test_a_transfer_that_cannot_be_right_gets_no_card(wallet, params, word
 
 async def test_ton_comes_back_from_a_contract_that_refuses_it_unless_the_address_says_otherwise(wallet):
     contract = wallet.ton.jetton()
-    for written, kept in ((contract.to_str(), False), (contract.to_str(False), False), (uq(contract), True)):
-        before = wallet.ton.balance(contract)
-        await wallet.call("ton_send", to=written, amount=5, comment="not an order that it knows")
-        assert (wallet.ton.balance(contract) > before + 4 * TON) == kept
+    for written in (contract.to_str(), contract.to_str(is_user_friendly=False)):
+        with pytest.raises(RefusedError, match="comes back"):
+            await wallet.call("ton_send", to=written, amount=5, comment="not an order that it knows")
+    assert wallet.ton.balance(wallet.address) > 99 * TON
+    await wallet.call("ton_send", to=uq(contract), amount=5, comment="not an order that it knows")
+    assert wallet.ton.balance(contract) > 5 * TON
 
 
 async def test_on_testnet_only_testnet_is_asked_and_no_mainnet_token_is_known(ton_sidecar):
@@ -104,9 +106,8 @@ async def test_on_testnet_only_testnet_is_asked_and_no_mainnet_token_is_known(to
         await wallet.call("jetton_info", jetton_address="USDT")
 
 
-@pytest.mark.parametrize("stablecoin", [False, True])
-async def test_a_jetton_is_sent_in_its_own_decimals(wallet, stablecoin):
-    holding(wallet, 20_000_000, symbol="USDT", decimals=6, at=USDT, stablecoin=stablecoin)
+async def test_a_jetton_is_sent_in_its_own_decimals(wallet):
+    holding(wallet, 20_000_000, symbol="USDT", decimals=6, at=USDT)
     card = await wallet.card("jetton_send", jetton_address="usdt", to=uq(ALICE), amount="12.5", comment="lunch")
     assert card.title == "Send 12.5 USDT"
     assert f"Token: {USDT.to_str()}\nTo: {uq(ALICE)}\nNEW" in card.text
@@ -131,10 +132,19 @@ async def test_a_look_alike_is_unknown_even_with_a_limit(wallet, symbol):
     assert (held["token"], held["known"], held["claims"]["symbol"]) == (f"unknown token {fake.to_str()}", False, symbol)
 
 
-async def test_a_jetton_with_the_owners_limit_goes_by_its_symbol(wallet):
-    master = holding(wallet, 3 * TON, symbol="BIRD")
+@pytest.mark.parametrize("stablecoin", [False, True])
+async def test_a_jetton_with_the_owners_limit_goes_by_its_symbol(wallet, stablecoin):
+    master = holding(wallet, 3 * TON, symbol="BIRD", stablecoin=stablecoin)
     await wallet.call("jetton_send", jetton_address="BIRD", to=uq(ALICE), amount=3)
     assert wallet.ton.jetton_balance(master, ALICE) == 3 * TON
+
+
+async def test_a_jetton_account_whose_code_is_a_library_as_usdts_is_can_be_read(wallet):
+    master = holding(wallet, TON)
+    data = begin_cell().store_coins(TON).store_address(wallet.address).store_address(master)
+    data.store_ref(code("JettonWalletStablecoin"))  # which get_wallet_data returns
+    wallet.ton.place(code("JettonWalletStandard"), data.end_cell(), wallet.ton.jetton_wallet(master, wallet.address))
+    assert (await wallet.card("jetton_send", jetton_address="TEST", to=uq(ALICE), amount=1)).title == "Send 1 TEST"
 
 
 async def test_a_jetton_is_not_sent_where_it_would_be_lost_or_beyond_the_balance(wallet):

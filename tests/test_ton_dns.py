@@ -73,7 +73,8 @@ async def test_a_name_that_was_just_won_is_linked_given_a_site_unlinked_and_give
     await wallet.approve("dns_set_site", card)
     pointed = {"domain": "kingfisher.ton", "wallet": uq(ALICE), "site": "ab" * 32}
     assert await wallet.call("dns_resolve", domain="kingfisher.ton") == pointed
-    assert (card := await wallet.card("dns_unlink", domain="kingfisher")).title == "Unlink the wallet of kingfisher.ton"
+    card = await wallet.card("dns_unlink", domain="kingfisher")
+    assert card.title == "Unlink the wallet of kingfisher.ton"
     await wallet.approve("dns_unlink", card)
     assert await wallet.call("dns_resolve", domain="kingfisher") == pointed | {"wallet": None}
 

@@ -55,7 +55,7 @@ async def test_an_old_payment_counts_only_if_the_age_allows_and_is_found_behind_
 
 async def test_a_jetton_counts_only_from_our_own_account_of_it(wallet, verify):
     ton = wallet.ton
-    for master in (ton.jetton("USDT", 6, USDT, stablecoin=True), fake := ton.jetton("USDT", 6)):
+    for master in (ton.jetton("USDT", 6, USDT), fake := ton.jetton("USDT", 6)):
         ton.mint(master, ALICE, 10**7)
     ton.send_jetton(fake, ALICE, wallet.address, 2 * 10**6, comment("order 7"), forward=2 * TON)
     notice = begin_cell().store_uint(0x7362D09C, 32).store_uint(0, 64).store_coins(2 * 10**6).store_address(ALICE)

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 from ton_core import Address, AddressError, NetworkGlobalID, Transaction
 from tonutils.clients import ToncenterClient
-from tonutils.exceptions import RunGetMethodError, TonutilsError
+from tonutils.exceptions import RunGetMethodError
 from tonutils.types import ContractInfo
 from yarl import URL
 
 from providers.context import Context
-from sidecar.errors import CodedError, RefusedError, UnreachableError
+from sidecar.errors import CodedError, PlainError, RefusedError, UnreachableError
 from sidecar.home import Home
 
 PAUSES = (1.1, 1.1, 2.2, 4.4)  # without a key, toncenter and tonapi each take one request a second
@@ -114,5 +114,7 @@ async def _worded(call: Awaitable[Result]) -> Result:
     except RunGetMethodError as error:
         words = f"No contract at {error.address} answers {error.method_name} (exit code {error.exit_code})."
         raise NoSuchContractError(f"{words} Check the address.") from error
-    except TonutilsError as error:
+    except PlainError:
+        raise
+    except Exception as error:  # tonutils and its parsers raise many kinds
         raise UnreachableError(f"toncenter's answer could not be read: {str(error)[:200]}") from error

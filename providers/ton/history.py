@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ton_core import Address, Cell, InternalMsgInfo, MessageAny, Transaction
+from ton_core import Address, Cell, InternalMsgInfo, Transaction
 
 from sidecar.errors import RefusedError
 from sidecar.ton_message import Transfer, decode, encode
@@ -47,11 +47,11 @@ def received(transaction: Transaction) -> Movement | None:
 
 
 def sent(transaction: Transaction) -> list[Movement]:
-    return [_sent(each, each.info) for each in transaction.out_msgs if isinstance(each.info, InternalMsgInfo)]
+    return [_sent(each.info, each.body) for each in transaction.out_msgs if isinstance(each.info, InternalMsgInfo)]
 
 
-def _sent(message: MessageAny, info: InternalMsgInfo) -> Movement:
-    found = _understood(info.dest, message.body)
+def _sent(info: InternalMsgInfo, body: Cell) -> Movement:
+    found = _understood(info.dest, body)
     if info.bounced or not found or found.kind not in ("ton", "jetton", "nft"):
         return Movement("bounce" if info.bounced else "call", info.dest, info.value.grams)
     through = None if found.kind == "ton" else info.dest

@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 
-from ton_core import Address, Cell, DNSCategory, DNSPrefix, Slice, begin_cell, encode_dns_name
+from ton_core import Address, Cell, DNSCategory, DNSPrefix, begin_cell, encode_dns_name
 
 from sidecar.errors import PlainError, RefusedError
 from sidecar.ton_message import raw
@@ -16,7 +16,7 @@ MAINNET_ZONE = Address("EQC3dNlesgVD8YbAazcauIrXBPfiVhMMr5YYk2in0Mtsz0Bz")
 TESTNET_ZONE = Address("EQDjPtM6QusgMgWfl9kMcG-EALslbTITnKcH8VZK1pnH3UZA")
 LABEL = r"[a-z0-9][a-z0-9-]{2,124}[a-z0-9]"
 OPENING_BIDS = {4: 100, 5: 50, 6: 40, 7: 30, 8: 20, 9: 10, 10: 5}  # in TON, by length. A longer name costs 1
-MOST_RESOLVERS, MOST_NAMES = 5, 2
+MOST_RESOLVERS, MOST_NAMES, PLAIN_ADDRESS = 5, 2, 0b100
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,12 @@ async def record(chain: Chain, name: str, category: DNSCategory) -> Address | st
 
 def read_record(cell: Cell) -> tuple[int, Address | str | None]:
     """Its prefix, and an address or a site's ADNL address in hex."""
-    body: Slice = cell.begin_parse()
+    body = cell.begin_parse()
     prefix = body.load_uint(16) if body.remaining_bits >= 16 + 256 else 0
     if prefix == DNSPrefix.SITE:
         return prefix, body.load_bytes(32).hex()
     if prefix in (DNSPrefix.WALLET, DNSPrefix.DNS_NEXT_RESOLVER) and body.remaining_bits >= 267:
-        return prefix, body.load_address() if body.preload_uint(3) == 0b100 else None
+        return prefix, Address((body.load_int(8), body.load_bytes(32))) if body.load_uint(3) == PLAIN_ADDRESS else None
     return prefix, None
 
 

@@ -139,7 +139,7 @@ class Network:
         return self.send(someone("faucet"), address, value)
 
     def jetton(self, symbol="TEST", decimals=9, at=None, stablecoin=False):
-        """Deploys a master, and returns its address. `stablecoin` is the code of USDT's kind."""
+        """Deploys a master. The emulator predates `stablecoin`'s addresses, and gives its notices a wrong sender."""
         claims, admin = {"name": f"{symbol} token", "symbol": symbol, "decimals": str(decimals)}, someone("admin")
         if stablecoin:
             content = core.OffchainContent(f"https://data.example.org/{symbol}.json")

@@ -101,7 +101,9 @@ async def nft_send(chain: Chain, given: Gift) -> Message:
     """Give an NFT of this wallet, or a .ton name by its NFT's address, to an address or a .ton name."""
     item, to = chain.parse(given.nft_address), await _holder(chain, given.to)
     if (await names.domain_at(chain, item) or await assets.nft(chain, item)).owner != chain.address:
-        raise RefusedError(f"This wallet does not own {given.nft_address}. One that is on sale must be taken off first.")
+        raise RefusedError(
+            f"This wallet does not own {given.nft_address}. One that is on sale must be taken off first."
+        )
     if to == item:
         raise RefusedError(f"{given.to} is the NFT itself, where it would be lost. Name a wallet.")
     return Message(item, ATTACHED, NFTTransferBody(to, chain.address, None, given.note()).serialize())
