@@ -5,7 +5,7 @@ from ton_core import Address, ContractState, DNSCategory, DNSPrefix
 from sidecar.errors import RefusedError
 from sidecar.ton_message import Transfer, raw
 
-from . import assets, history, names, swaps
+from . import assets, history, names
 from .assets import TON
 from .chain import Chain
 
@@ -82,6 +82,8 @@ async def _record(chain: Chain, transfer: Transfer) -> Worded:
 
 
 async def _swap(chain: Chain, transfer: Transfer) -> Worded:
+    from . import swaps  # it builds messages too, so it imports the table, which imports this
+
     if not (lines := await swaps.lines(chain, transfer)):
         raise RefusedError("The message carries data that is neither a comment nor a swap at a known exchange.")
     asset = await assets.held_in(chain, transfer.destination) if transfer.kind == "jetton" else TON
