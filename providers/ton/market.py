@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from ton_core import Address
+from ton_core import Address, AddressError
 
 from sidecar.errors import RefusedError, UnreachableError
 from sidecar.ton_message import raw
@@ -25,7 +25,7 @@ def asking(chain: Chain, source: str) -> Iterator[None]:
     require(chain)
     try:
         yield
-    except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, AddressError) as error:
         raise UnreachableError(f"{source} answered in a form that relayctl does not know.") from error
 
 
@@ -40,7 +40,11 @@ def key(asset: Asset) -> str:
 
 
 def listed(chain: Chain, address: str, decimals: object = None) -> Asset:
-    return assets.TON if (master := Address(address)) == assets.NATIVE else assets.claimed(chain, Address(master), decimals)
+    return (
+        assets.TON
+        if (master := Address(address)) == assets.NATIVE
+        else assets.claimed(chain, Address(master), decimals)
+    )
 
 
 def described(chain: Chain, asset: Asset, **claims: object) -> dict[str, Any]:

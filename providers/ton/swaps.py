@@ -79,7 +79,9 @@ def _checked(order: Order, quote: Quote, fair: Decimal) -> Quote:
     if not order.least(quote.out):
         raise RefusedError("That amount is too small to get anything for.")
     if quote.impact > MOST_IMPACT:
-        raise RefusedError(f"That would move the price by {quote.impact:.1f}%, and {MOST_IMPACT}% is the most. Swap less.")
+        raise RefusedError(
+            f"That would move the price by {quote.impact:.1f}%, and {MOST_IMPACT}% is the most. Swap less."
+        )
     if quote.out * 100 < fair * (100 - MOST_BELOW_MARKET):
         raise RefusedError(
             f"Its quote is {100 - quote.out * 100 / fair:.0f}% below tonapi's market price, "

@@ -87,7 +87,9 @@ async def dedust_pools(chain: Chain, given: Pair) -> Rows:
     """DeDust's volatile and stable liquidity pools for a pair of tokens, read from the chain."""
     found: Rows = []
     with market.asking(chain, dedust.NAME):
-        pair = {each.master: each for each in [await assets.asset(chain, name) for name in (given.token, given.against)]}
+        pair = {
+            each.master: each for each in [await assets.asset(chain, name) for name in (given.token, given.against)]
+        }
         if len(pair) < 2:
             raise RefusedError("A pool holds two different tokens. Name another in `against`.")
         for kind in dedust.KINDS:

@@ -28,7 +28,9 @@ Entry = dict[str, Any]
 
 class Result(Params):
     outcome: Outcome | None = Field(None, description="Follows from the profit, if there is one")
-    proceeds_ton: Quantity | None = Field(None, description="What closing it brought, from which the profit is computed")
+    proceeds_ton: Quantity | None = Field(
+        None, description="What closing it brought, from which the profit is computed"
+    )
     pnl_ton: Signed | None = Field(None, description="Or the profit itself, negative for a loss")
     tx_hash: Short | None = None
 
@@ -111,7 +113,9 @@ async def journal_query(chain: Chain, given: Query) -> Entry:
 
 def _settled(before: Entry, change: Entry) -> Entry:
     entry = {"outcome": "pending"} | before | change
-    cost = entry.get("price_ton") or (entry.get("amount_from") if entry.get("asset_from", "").upper() == "TON" else None)
+    cost = entry.get("price_ton") or (
+        entry.get("amount_from") if entry.get("asset_from", "").upper() == "TON" else None
+    )
     if "proceeds_ton" in change:
         if not cost or "pnl_ton" in change:
             raise RefusedError("Give either pnl_ton, or proceeds_ton for an entry that has a cost in TON.")

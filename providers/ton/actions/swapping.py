@@ -71,7 +71,12 @@ async def _order(chain: Chain, given: Swap) -> Order:
 
 
 async def _swap(chain: Chain, given: Swap, *exchanges: ModuleType) -> Message:
-    return await (await swaps.offers(chain, await _order(chain, given), *exchanges)).quotes[0].build()
+    order = await _order(chain, given)
+    if master := order.given.master:
+        held = await assets.jetton_balance(chain, await assets.jetton_wallet(chain, master))
+        if held < order.units:
+            raise RefusedError(f"The wallet holds only {order.given.show(held)}.")
+    return await (await swaps.offers(chain, order, *exchanges)).quotes[0].build()
 
 
 async def _quote(chain: Chain, given: Swap, *exchanges: ModuleType) -> dict[str, Any]:

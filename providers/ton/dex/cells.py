@@ -1,4 +1,4 @@
-"""The cells of a swap, as each exchange's contracts read them. Pure. An asset is a master's address, or none for TON."""
+"""The cells of a swap, as the exchanges' contracts read them. Pure. An asset is its master, or none for TON."""
 
 from collections.abc import Sequence
 

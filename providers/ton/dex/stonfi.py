@@ -26,7 +26,13 @@ TON_GAS, JETTON_GAS, FORWARD_GAS = 310 * MILLI, 300 * MILLI, 240 * MILLI  # as i
 
 async def quote(chain: Chain, order: Order) -> Quote:
     offer, ask = (chain.show(each.master or assets.NATIVE) for each in (order.given, order.wanted))
-    asked = {"offer_address": offer, "ask_address": ask, "units": str(order.units), "dex_v2": "true", "dex_version": "2"}
+    asked = {
+        "offer_address": offer,
+        "ask_address": ask,
+        "units": str(order.units),
+        "dex_v2": "true",
+        "dex_version": "2",
+    }
     found = await chain.ask("POST", API / "swap/simulate" % asked % {"slippage_tolerance": f"{order.slippage / 100:f}"})
     router, out = _pinned(chain, Address(found["router_address"])), int(found["ask_units"])
     if not (0 <= out <= MOST_UNITS and abs(impact := Decimal(found["price_impact"])) <= 1):
