@@ -7,13 +7,13 @@ Never: follows a redirect. Never returns a secret, or stores one that a socket h
 Each socket is one authority:
     proxy     sends one request out, with a named credential or none
     model     calls the model's inference routes with the model key
-    catalogue lists endpoints and credentials without their secrets, and masks those secrets in a text
+    catalogue lists endpoints and credentials without their secrets, masks those in a text, and tries the TON proxy
     sign      signs the token for one write at a provider
     consent   connects a person's Google account by a code that it redeems itself, or disconnects it
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
     keys      for the account sidecar alone: loads and stores its MTProto keys
     tunnel    for the same: a TCP connection to one of Telegram's addresses
-    wallet    for the TON sidecar alone: signs one message that the owner's code and limits allow
+    wallet    for the TON sidecar alone: signs one message that the owner's code and limits allow; tries the TON proxy
 """
 
 import asyncio
