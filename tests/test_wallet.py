@@ -249,15 +249,35 @@ async def test_an_overspend_is_reported_as_failed(owner):
 
 async def test_the_phrase_is_kept_secret_never_overwritten_and_restores_the_wallet(owner):
     relay, address = owner.relay, written(owner.address)
-    owner.since = len(relay.telegram.ever_shown)
     await relay.converse(ADMIN, Step(text=f"It is {owner.phrase} "))
-    assert "It is [redacted]" in relay.telegram.text(ADMIN)
+    assert owner.phrase not in relay.telegram.text(ADMIN)
+    assert owner.phrase.encode() not in relay.stored()
+    censor = rpc.Client(owner.home.socket("vault", "catalogue"))
+    assert await censor.call("mask", text=owner.phrase.replace(" ", "\n")) == "[redacted]"
     assert "left as it is" in await relay.cli("ton", "create", fails=True)
     await relay.cli("ton", "remove", address)
     assert "swordfish" not in await relay.cli("ton", "import", stdin="swordfish " * 24, fails=True)
     said = await relay.cli("ton", "import", stdin=owner.phrase.upper())
     assert address in said
     assert owner.phrase not in said
+    assert not (await owner.vault.call("describe"))["recipients"]
+
+
+async def test_another_users_spend_is_the_admins_to_approve(owner):
+    await owner.relay.cli("providers", "add", "ton", "--user", user := owner.relay.new_user())
+    for _ in range(120):
+        if "ton: " in (said := await owner.relay.exchange(user, "/providers", "")) and "⚠️" not in said:
+            break
+        await asyncio.sleep(0.5)
+    question, card = await owner.ask(send(THIEF, "0.1"), user)
+    await owner.relay.exchange(user, f"/approve {nonce(card)} 123456", "not yours")
+    await owner.relay.tap(ADMIN, card, "Deny")
+    assert "denied" in (await owner.relay.answered(user, question))[0]
+
+
+async def test_a_wallet_that_is_pinned_to_another_totp_says_so_before_any_card(owner):
+    await owner.relay.cli("ton", "pin", "--sealer", seals.sealer_of(Ed25519PrivateKey.generate(), ADMIN))
+    assert "relayctl ton pin" in await owner.refusal(send(THIEF, "0.1"))
 
 
 async def test_an_api_key_goes_to_its_service(owner, internet):

@@ -38,11 +38,11 @@ class Wallet:
     def describe(self) -> Json:
         wallet, spends = self.stored(), self._store.entries().get(LEDGER, {})
         left = wallet_limits.left(limits := wallet["limits"], list(spends.values()), time.time())
-        paid = {each["recipient"] for each in spends.values() if each.get("outcome", {}).get("state") == "sent"}
+        paid = {each.get("recipient") for each in spends.values() if each.get("outcome", {}).get("state") == "sent"}
         return {name: wallet[name] for name in ("address", "testnet", "sealer")} | {
             "assets": {master: each for master, each in limits.items() if "wallet" in each},
             "limits": {asset: each | {"left": left[asset]} for asset, each in limits.items()},
-            "recipients": sorted(paid),
+            "recipients": sorted(filter(None, paid)),
             "unsettled": [digest for digest, each in spends.items() if "outcome" not in each],
         }
 

@@ -56,9 +56,8 @@ def set_limit(keeper: Keeper, asset: str, limit: dict[str, Any]) -> None:
 
 
 def remove(keeper: Keeper) -> None:
-    """The ledger stays, so that no approval is ever signed twice."""
+    """The digests stay, so that none is signed twice. The next wallet inherits no costs and no recipients."""
     with keeper.store.edit() as entries:
         del entries[WALLET]
-        for spend in entries.get(LEDGER, {}).values():
-            spend.pop("signed", None)
-            spend.setdefault("outcome", {"state": "unknown"})
+        for digest, spend in entries.get(LEDGER, {}).items():
+            entries[LEDGER][digest] = {"at": spend["at"], "costs": {}, "outcome": spend.get("outcome", {"state": "unknown"})}

@@ -38,7 +38,7 @@ def create(testnet: Testnet = False, sealer: Sealer = "") -> None:
 
 @ton.command("import")
 def import_wallet(testnet: Testnet = False, sealer: Sealer = "") -> None:
-    """Take a W5R1 wallet by its phrase: asked for, or on standard input."""
+    """Take a W5R1 wallet by its phrase. It is asked for, or on standard input."""
     _install(read_secret("The wallet's words"), testnet, sealer)
 
 
@@ -50,7 +50,7 @@ def address() -> None:
 
 @ton.command()
 def status() -> None:
-    """Show the wallet, who approves its spends, and what is left of each limit."""
+    """Show the wallet, its approver, and what is left of each limit."""
     wallet = Wallet(open_keeper()).describe()
     print(f"{wallet['address']} on {'testnet' if wallet['testnet'] else 'mainnet'}")
     print(f"A spend needs a code of user {wallet['sealer'].partition(':')[0]}, enrolled by `relayctl auth setup`.")
@@ -85,7 +85,7 @@ def limit(
 
 @ton.command()
 def key(service: Literal["toncenter", "tonapi"]) -> None:
-    """Store an API key, which lifts that service's rate limit: asked for, or on standard input."""
+    """Store an API key, which lifts that service's rate limit. It is asked for, or on standard input."""
     host = "testnet." * Wallet(keeper := open_keeper()).describe()["testnet"]
     host += "toncenter.com" if service == "toncenter" else "tonapi.io"
     kind, label = (Kind.API_KEY, "X-API-Key") if service == "toncenter" else (Kind.BEARER, "")
@@ -96,7 +96,7 @@ def key(service: Literal["toncenter", "tonapi"]) -> None:
 
 @ton.command()
 def pin(sealer: Sealer = "") -> None:
-    """Let the present admin's codes approve spends: after the admin has changed, or totp's data was lost."""
+    """Let the present admin's codes approve spends. For when the admin has changed, or totp's data was lost."""
     from vault import wallet_setup
 
     wallet_setup.pin(open_keeper(), sealer or _sealer())

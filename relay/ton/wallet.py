@@ -55,5 +55,6 @@ class Wallet:
     async def _ask(self, route: str, actor: int, **params: str) -> Any:
         if "ton" not in self._providers.connected:
             missing = "There is no wallet. On the host, run `relayctl ton create` or `relayctl ton import`."
-            raise RefusedError(self._providers.problems.get("ton", missing))
+            starting = "The ton sidecar is starting, or down. See `relayctl providers doctor`."
+            raise RefusedError(starting if "ton" in self._providers.registry.all() else missing)
         return await self._providers.connected["ton"][0].own(route, str(actor), params)
