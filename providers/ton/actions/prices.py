@@ -80,7 +80,7 @@ async def jetton_holders(chain: Chain, given: Holders) -> dict[str, Any]:
 
 @read
 async def ton_chart(chain: Chain, given: Chart) -> dict[str, Any]:
-    """Draw a price chart of Toncoin or a jetton, as a picture that you can send, with its high, low and change."""
+    """Draw a price chart of Toncoin or a jetton, with its high, low and change. send_file shows the picture."""
     from providers.ton.chart import draw
 
     with market.asking(chain, "tonapi"):

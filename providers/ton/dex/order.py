@@ -8,7 +8,7 @@ from decimal import Decimal
 from providers.ton.assets import Asset
 from providers.ton.table import Message
 
-MILLI, LIFE_SECONDS = 10**6, 15 * 60  # nanotons; how long a swap may wait for its approval and its block
+MILLI, LIFE_SECONDS = 10**6, 35 * 60  # nanotons; the half hour that a card waits, and time to reach the pool
 
 
 @dataclass(frozen=True)
