@@ -60,4 +60,8 @@ def remove(keeper: Keeper) -> None:
     with keeper.store.edit() as entries:
         del entries[WALLET]
         for digest, spend in entries.get(LEDGER, {}).items():
-            entries[LEDGER][digest] = {"at": spend["at"], "costs": {}, "outcome": spend.get("outcome", {"state": "unknown"})}
+            entries[LEDGER][digest] = {
+                "at": spend["at"],
+                "costs": {},
+                "outcome": spend.get("outcome", {"state": "unknown"}),
+            }
