@@ -266,7 +266,7 @@ async def test_the_phrase_is_kept_secret_never_overwritten_and_restores_the_wall
 async def test_another_users_spend_is_the_admins_to_approve(owner):
     await owner.relay.cli("providers", "add", "ton", "--user", user := owner.relay.new_user())
     for _ in range(120):
-        if "ton: " in (said := await owner.relay.exchange(user, "/providers", "")) and "⚠️" not in said:
+        if written(owner.address) in await owner.relay.use(user, "ton__ton_get_address"):
             break
         await asyncio.sleep(0.5)
     question, card = await owner.ask(send(THIEF, "0.1"), user)

@@ -20,7 +20,7 @@ from sidecar.ton_amounts import from_units
 from sidecar.ton_message import decode, encode
 from sidecar.ton_words import worded
 
-from . import cards
+from .cards import card
 from .chain import Chain
 from .outcomes import Json, broadcast, outcome_of, state_of
 
@@ -51,7 +51,7 @@ class Spending:
                 "sealer": chain.wallet["sealer"],
                 "seal": "",
             }
-            title, text = await cards.card(chain, decode(message))
+            title, text = await card(chain, decode(message))
             return Card(title, text, params=given.model_copy(update=pinned))
 
         return Action("grave", create_model(params.__name__, __base__=params, **PINNED), self._spend, prepare, about)
