@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.site import Site
 from relay.outbox.quoting import visible
 from relay.state.chain import Chain
 from sidecar.errors import RefusedError
 from sidecar.home import Home
-
-from .stored import open_stored
 
 audit = typer.Typer(help="Search and verify the record of every verdict, approval and action.")
 
@@ -49,6 +48,6 @@ def verify() -> None:
 
 
 def _sealed() -> Chain:
-    chain = Chain(Home.from_environment(), open_stored().database)
+    chain = Chain(Home.from_environment(), Site.open().database)
     chain.seal()
     return chain

@@ -12,6 +12,7 @@ from relay.jobs.changes import Changes
 from relay.jobs.runs import Runs
 from relay.jobs.tasks import Task, Tasks
 from relay.jobs.work import Work
+from relay.manage.site import Site
 from relay.people.zones import Zones
 from relay.settings import Settings
 from relay.state.audit import HOST
@@ -19,8 +20,6 @@ from relay.state.switches import Switches
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.tiers import Tier
-
-from .stored import open_stored
 
 cron = typer.Typer(help="Reminders and scheduled tasks. The running relay sees a change within a second.")
 User = Annotated[int | None, typer.Option(min=1, max=1 << 62, help="A Telegram id.")]
@@ -31,7 +30,7 @@ SCRIPT = "Bash that runs first, in the sandbox. If it prints nothing, the rest i
 
 class Desk:
     def __init__(self) -> None:
-        self.stored = stored = open_stored()
+        self.stored = stored = Site.open()
         self.tasks = Tasks(stored.database, Zones(Switches(stored.database)))
         self.changes = Changes(self.tasks, Runs(stored.database))
 

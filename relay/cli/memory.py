@@ -13,6 +13,7 @@ import typer
 
 from relay.character.character import Character
 from relay.identity import Chat, Profile, Turn
+from relay.manage.site import Site
 from relay.memory import document
 from relay.memory.exchange import Exchange
 from relay.memory.facts import Facts, checked
@@ -31,8 +32,6 @@ from sidecar import rpc
 from sidecar.errors import RefusedError, UnreachableError
 from sidecar.home import Home
 
-from .stored import Stored, open_stored
-
 LARGEST, EXCERPT = 5_000_000, 500
 User = Annotated[int | None, typer.Option("--user", help="A Telegram id. By default the admin.")]
 Named = Annotated[str, typer.Option("--profile", help="A profile's name. By default none.")]
@@ -43,7 +42,7 @@ memory = typer.Typer(help="Read, search and edit what the agent remembers, as Ma
 
 @dataclass
 class Opened:
-    stored: Stored
+    stored: Site
     turn: Turn
     store: Store
     scopes: Scopes
@@ -115,7 +114,7 @@ def import_(
 
 
 def _open(user: int | None, profile: str) -> Opened:
-    stored, home = open_stored(), Home.from_environment()
+    stored, home = Site.open(), Home.from_environment()
     database, switches = stored.database, Switches(stored.database)
     if not (person := stored.roster.find(user or stored.roster.admin() or 0)):
         raise RefusedError("There is no such user, or no admin yet. Give --user an id from `relayctl people list`.")

@@ -5,19 +5,18 @@ import os
 
 import typer
 
+from relay.manage.site import Site
 from relay.outbox.markdown import render
 from relay.people.administration import OPERATIONS, Administration
 from relay.people.codes import Codes
 from sidecar.errors import RefusedError
-
-from .stored import open_stored
 
 people = typer.Typer(help="Invite, link and ban people, and set their tiers.")
 
 
 def _offer(operation: str) -> None:
     def perform(**words: str) -> None:
-        stored = open_stored()
+        stored = Site.open()
         administration = Administration(stored.roster, Codes(stored.database), stored.audit, stored.username)
         with stored.database.transaction():
             reply = administration.perform(operation, [words[each.name] for each in parameters])
@@ -41,6 +40,6 @@ def admin() -> None:
 
 def admin_id() -> int:
     """A container without the database is told by `./relayctl`."""
-    if number := int(os.environ.get("RELAY_ADMIN") or open_stored().roster.admin() or 0):
+    if number := int(os.environ.get("RELAY_ADMIN") or Site.open().roster.admin() or 0):
         return number
     raise RefusedError("Nobody has claimed the bot yet. `relayctl claim` prints a code.")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.site import Site
 from relay.outbox.markdown import render
 from relay.plugins import sources
 from relay.plugins.manifest import NAME, Manifest
@@ -15,7 +16,6 @@ from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
 from .skills import show
-from .stored import open_stored
 
 plugin = typer.Typer(help="Write, add and remove plugins.")
 Catalogue = Annotated[Path | None, typer.Option(help="A TOML file that lists plugins by name.")]
@@ -142,5 +142,5 @@ def remove(
 
 
 def _store() -> Store:
-    stored = open_stored()
+    stored = Site.open()
     return Store(stored.database, stored.audit)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.site import Site
 from relay.policy.decide import Effect
 from relay.providers.client import WELL, Client
 from relay.providers.registry import Provider, Registry
@@ -19,7 +20,6 @@ from sidecar.home import Home
 from sidecar.hosts import parse_url
 
 from . import setup_google, setup_social
-from .stored import open_stored
 
 providers = typer.Typer(help="Sidecars that give the agent a service's actions: Google, social networks, your own.")
 setup = typer.Typer(help="Connect an account to one of the built-in providers.", no_args_is_help=True)
@@ -47,7 +47,7 @@ def add(
     provider = Provider(name, url and str(parse_url(url)).rstrip("/"), user or [], everyone, social or name == "social")
     if url:
         print(asyncio.run(_examined(provider)))
-    Registry((stored := open_stored()).database).set(name, provider)
+    Registry((stored := Site.open()).database).set(name, provider)
     stored.audit.record("provider added", HOST, provider=name)
     print(f"Added {_line(provider)}")
 
@@ -55,13 +55,13 @@ def add(
 @providers.command("list")
 def list_providers() -> None:
     """List the providers."""
-    print("\n".join(map(_line, Registry(open_stored().database).all().values())) or "There are none.")
+    print("\n".join(map(_line, Registry(Site.open().database).all().values())) or "There are none.")
 
 
 @providers.command()
 def remove(name: str) -> None:
     """Remove a provider. Its accounts stay in the vault: see `relayctl vault list`."""
-    Registry((stored := open_stored()).database).set(_added(name).name, None)
+    Registry((stored := Site.open()).database).set(_added(name).name, None)
     stored.audit.record("provider removed", HOST, provider=name)
     print("Removed.")
 
@@ -76,7 +76,7 @@ def key() -> None:
 def doctor() -> None:
     """Check each provider's health and schema."""
     well = True
-    for provider in (added := Registry(open_stored().database).all().values()):
+    for provider in (added := Registry(Site.open().database).all().values()):
         try:
             print(f"✓ {provider.name}: {asyncio.run(_examined(provider))}")
         except PlainError as error:
@@ -99,7 +99,7 @@ def query(
     write: Annotated[bool, typer.Option("--write", help="Approve it, if it changes something.")] = False,
 ) -> None:
     """Call one action, and print its data as JSON."""
-    provider, stored = _added(name), open_stored()
+    provider, stored = _added(name), Site.open()
     try:
         given = dict(json.loads(params))
     except (ValueError, TypeError) as error:
@@ -137,7 +137,7 @@ async def _examined(provider: Provider) -> str:
 
 
 def _added(name: str) -> Provider:
-    if not (provider := Registry(open_stored().database).all().get(name)):
+    if not (provider := Registry(Site.open().database).all().get(name)):
         raise RefusedError(f"There is no provider {name}. See `relayctl providers list`.")
     return provider
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from relay.identity import Chat
+from relay.manage.site import Site
 from relay.outbox.letters import LARGEST_FILE, Letter, Letters
 from relay.redaction.censor import Censor
 from relay.redaction.redactor import Redactor
@@ -16,8 +17,6 @@ from relay.state.switches import Switches
 from sidecar import rpc
 from sidecar.errors import RefusedError
 from sidecar.home import Home
-
-from .stored import open_stored
 
 LONGEST_TEXT = 100_000
 
@@ -29,7 +28,7 @@ def send(
     to: Annotated[int | None, typer.Option(help="A chat's id. By default the /sethome chat, else the admin.")] = None,
 ) -> None:
     """Send text or a file to Telegram. It is stored, and goes as soon as the relay runs."""
-    stored = open_stored()
+    stored = Site.open()
     chat = Chat(to) if to else Chat(*Switches(stored.database).of().get("home", [stored.roster.admin() or 0]))
     if not chat.id:
         raise RefusedError("There is no admin and no home chat yet. Give --to ID.")

@@ -10,13 +10,13 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.site import Site
 from relay.providers.registry import Provider, Registry
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 from vault.consent import ACCESS, CLIENT, DEFAULT, Consent
 
 from .prompts import read_secret, read_secrets
-from .stored import open_stored
 from .vault import open_keeper
 
 setup = typer.Typer()
@@ -38,7 +38,7 @@ def google(
     begins = not (finish or disconnect)
     if half == "relay":
         return _add_provider(user) if begins else None
-    admin = int(os.environ.get("RELAY_ADMIN") or 0) if half else open_stored().roster.admin()
+    admin = int(os.environ.get("RELAY_ADMIN") or 0) if half else Site.open().roster.admin()
     if not (user or admin):
         raise RefusedError("There is no admin yet. Claim the bot first, or give --user ID.")
     actor, consent = str(user or admin), Consent(keeper := open_keeper())
@@ -82,7 +82,7 @@ def _client(source: str) -> tuple[str, str]:
 
 def _add_provider(user: int | None) -> None:
     """Whoever may use it already still may."""
-    registry = Registry((stored := open_stored()).database)
+    registry = Registry((stored := Site.open()).database)
     provider = registry.all().get("google", Provider("google"))
     registry.set("google", replace(provider, users=sorted({*provider.users, *filter(None, [user])})))
     stored.audit.record("provider added", HOST, provider="google")

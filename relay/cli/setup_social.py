@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from yarl import URL
 
+from relay.manage.site import Site
 from relay.providers.registry import Provider, Registry
 from relay.state.audit import HOST
 from sidecar import contract
@@ -18,7 +19,6 @@ from sidecar.tiers import Tier
 from vault.credential import Credential, Kind
 
 from .prompts import read_secret, read_secrets
-from .stored import open_stored
 from .vault import open_keeper
 
 setup = typer.Typer()
@@ -125,7 +125,7 @@ def _settle(host: str, connect: Callable[[], Coroutine[Any, Any, Credential]], r
     if half:
         return
     try:
-        stored = open_stored()
+        stored = Site.open()
     except RefusedError:
         print("Once the relay has run, add the provider: relayctl providers add social")
         return

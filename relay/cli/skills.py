@@ -8,6 +8,7 @@ import typer
 import yaml
 
 from agent_runner import packing
+from relay.manage.site import Site
 from relay.outbox.markdown import render
 from relay.outbox.quoting import visible
 from relay.redaction.redactor import Redactor
@@ -20,8 +21,6 @@ from relay.skills.store import DRAFT, EVERYONE, Kept, Store, pick
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 from sidecar.home import Home
-
-from .stored import open_stored
 
 skills = typer.Typer(help="Add, scan and approve skills.")
 Reference = Annotated[str, typer.Argument(metavar="NAME|HASH")]
@@ -88,7 +87,7 @@ def remove(reference: Reference, scope: Scope = EVERYONE) -> None:
 
 
 def _library() -> Library:
-    stored = open_stored()
+    stored = Site.open()
     return Library(Store(stored.database, stored.audit), Home.from_environment().folder("agent") / "skills")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import aiohttp
 import typer
 
+from relay.manage.site import Site
 from relay.providers.registry import Provider, Registry
 from relay.state.audit import HOST
 from sidecar import contract
@@ -22,7 +23,6 @@ from vault.wallet_limits import DEFAULTS
 
 from .people import admin_id
 from .prompts import read_secret
-from .stored import open_stored
 from .vault import open_keeper
 
 ton = typer.Typer(help="A TON wallet that spends only with your code, and within your limits.")
@@ -91,7 +91,7 @@ def key(service: Literal["toncenter", "tonapi"]) -> None:
     kind, label = (Kind.API_KEY, "X-API-Key") if service == "toncenter" else (Kind.BEARER, "")
     owner = contract.owner("ton", contract.SHARED["ton"])
     keeper.add(Credential(host=host, owner=owner, kind=kind, label=label, secret=read_secret("API key")))
-    print(f"Stored, for {host}.")
+    print(f"Site, for {host}.")
 
 
 @ton.command()
@@ -130,7 +130,7 @@ def _install(phrase: str | None, testnet: bool, sealer: str) -> None:
     if phrase is None:
         print(f"Write these words down. They are the wallet, and are never shown again:\n\n{' '.join(words)}\n")
     status()
-    if not sealer and "ton" not in (registry := Registry((stored := open_stored()).database)).all():
+    if not sealer and "ton" not in (registry := Registry((stored := Site.open()).database)).all():
         registry.set("ton", Provider("ton"))
         stored.audit.record("provider added", HOST, provider="ton")
 

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.site import Site
 from relay.model import ledger
-
-from .stored import open_stored
 
 
 class By(StrEnum):
@@ -29,7 +28,7 @@ def usage(
 ) -> None:
     """Show the tokens and money that were spent."""
     since = (datetime.now(UTC) - timedelta(days - 1)).date().isoformat() if days else ledger.month_start()
-    database = open_stored().database
+    database = Site.open().database
     for row in ledger.totals(database, COLUMNS.get(by, by.value), since, user):
         print(f"{row.key}: {ledger.in_words(row)}")
     total = sum(row.dollars for row in ledger.totals(database, "day", since, user))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from relay.account.keys import Key, Keys
-from relay.cli.stored import open_stored
+from relay.manage.site import Site
 from relay.state.audit import HOST
 
 key = typer.Typer(help="Bearer keys for REST and MCP. A change holds at once.")
@@ -19,7 +19,7 @@ def add(
     grave: Annotated[bool, typer.Option("--grave", help="It can also delete, leave and spend.")] = False,
 ) -> None:
     """Make a key, and show it once. Its writes show no card."""
-    secret = Keys((stored := open_stored()).database).add(made := Key(name, read_only, grave))
+    secret = Keys((stored := Site.open()).database).add(made := Key(name, read_only, grave))
     stored.audit.record("account key added", HOST, key=_line(made))
     print(f"Added {_line(made)}. It is shown only now:", file=sys.stderr)
     print(secret)
@@ -28,13 +28,13 @@ def add(
 @key.command("list")
 def list_keys() -> None:
     """List the keys."""
-    print("\n".join(map(_line, Keys(open_stored().database).all().values())) or "There are none.")
+    print("\n".join(map(_line, Keys(Site.open().database).all().values())) or "There are none.")
 
 
 @key.command()
 def remove(name: str) -> None:
     """Remove a key."""
-    Keys((stored := open_stored()).database).remove(name)
+    Keys((stored := Site.open()).database).remove(name)
     stored.audit.record("account key removed", HOST, key=name)
     print("Removed.")
 

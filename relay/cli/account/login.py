@@ -117,10 +117,10 @@ def _start_sidecar() -> None:
     """The first login adds the provider, and the relay then starts it."""
     if _up("relay", "account") and _up("account", "control"):
         return
-    from relay.cli.stored import open_stored
+    from relay.manage.site import Site
     from relay.providers.registry import Provider, Registry
 
-    if "account" not in (registry := Registry(open_stored().database)).all():
+    if "account" not in (registry := Registry(Site.open().database)).all():
         registry.set("account", Provider("account"))
         _audit("provider added", provider="account")
     if os.environ.get("RELAY_SANDBOX") == "docker" and not _up("account", "control"):
@@ -142,7 +142,7 @@ def _up(service: str, role: str) -> bool:
 
 
 def _audit(event: str, **details: str) -> None:
-    from relay.cli.stored import open_stored
+    from relay.manage.site import Site
     from relay.state.audit import HOST
 
-    open_stored().audit.record(event, HOST, **details)
+    Site.open().audit.record(event, HOST, **details)

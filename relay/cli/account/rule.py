@@ -10,7 +10,7 @@ import typer
 
 from relay.account.rules import DAY, Rule
 from relay.account.tables import rules
-from relay.cli.stored import open_stored
+from relay.manage.site import Site
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
@@ -38,7 +38,7 @@ def add(
     cooldown: Annotated[int | None, typer.Option(min=0, max=DAY, help="Seconds, for each chat.")] = None,
 ) -> None:
     """Add one. With several accounts, name one."""
-    stored, accounts = open_stored(), logged_in(account)
+    stored, accounts = Site.open(), logged_in(account)
     if bool(reply.strip()) == bool(forward_to):
         raise RefusedError("Give either --reply or --forward-to.")
     if len(accounts) > 1:
@@ -66,7 +66,7 @@ def add(
 @rule.command("list")
 def list_() -> None:
     """Show each."""
-    found = open_stored().database.run(rules.select())
+    found = Site.open().database.run(rules.select())
     shown = {row.id: {name: value for name, value in row.rule.items() if value} for row in found}
     lines = [f"{number}  {json.dumps(each, ensure_ascii=False)}" for number, each in shown.items()]
     print("\n".join(lines) or "There is no rule.")
@@ -75,7 +75,7 @@ def list_() -> None:
 @rule.command()
 def remove(number: Annotated[int, typer.Argument(min=1, max=2**31)]) -> None:
     """Remove one."""
-    if not (stored := open_stored()).database.run(rules.delete().filter_by(id=number)).rowcount:
+    if not (stored := Site.open()).database.run(rules.delete().filter_by(id=number)).rowcount:
         raise RefusedError(f"There is no rule {number}. See `relayctl account rule list`.")
     stored.audit.record("account rule removed", HOST, rule=number)
     print("Removed.")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from relay.account.tables import USER_MODE
-from relay.cli.stored import open_stored
+from relay.manage.site import Site
 from relay.state.audit import HOST
 from sidecar import rpc
 from sidecar.errors import RefusedError
@@ -33,7 +33,7 @@ def logged_in(alias: str) -> list[dict[str, Any]]:
 
 def user_mode(switch: Annotated[Switch | None, typer.Argument()] = None, account: Alias = "") -> None:
     """Let the agent converse as an account, with those who may use the bot. Without a word, show where it does."""
-    stored, accounts = open_stored(), logged_in(account)
+    stored, accounts = Site.open(), logged_in(account)
     if switch == Switch.ON and len(accounts) > 1:
         raise RefusedError(f"Name the account with -a: {' or '.join(each['alias'] for each in accounts)}.")
     with stored.database.transaction():

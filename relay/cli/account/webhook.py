@@ -13,7 +13,7 @@ import typer
 from relay.account.tables import KINDS, deliveries, webhooks
 from relay.account.webhooks import post, secret_name
 from relay.cli.prompts import read_secret
-from relay.cli.stored import Stored, open_stored
+from relay.manage.site import Site
 from relay.signing import PREFIX, key_of, new_secret
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
@@ -38,7 +38,7 @@ def add(
     secret_stdin: Annotated[bool, typer.Option("--secret-stdin", help="Read it from standard input.")] = False,
 ) -> None:
     """Add one. Unless you give a secret, one is made and shown once."""
-    stored, address, given = open_stored(), parse_url(url), ""
+    stored, address, given = Site.open(), parse_url(url), ""
     kinds = list(KINDS) if events == "all" else sorted({each.strip() for each in events.split(",")})
     if unknown := set(kinds) - set(KINDS):
         raise RefusedError(f"There is no event {min(unknown)!r}. See `relayctl account events`.")
@@ -60,7 +60,7 @@ def add(
 @webhook.command("list")
 def list_() -> None:
     """Show each, with what waits for it."""
-    run = open_stored().database.run
+    run = Site.open().database.run
     for each in (found := run(webhooks.select()).all()):
         waiting = run(sql.select(sql.func.count()).where(deliveries.c.webhook == each.id)).scalar()
         source = f"{each.account or 'all accounts'}, {' '.join(map(str, each.chats)) or 'all chats'}"
@@ -74,7 +74,7 @@ def list_() -> None:
 @webhook.command()
 def remove(number: Number) -> None:
     """Remove one, with its secret and all that waits for it."""
-    _find(stored := open_stored(), number)
+    _find(stored := Site.open(), number)
     with stored.database.transaction():
         stored.database.run(webhooks.delete().filter_by(id=number))
         stored.database.run(deliveries.delete().filter_by(webhook=number))
@@ -93,11 +93,11 @@ def test(number: Number) -> None:
         async with connect(home) as vault:
             await post(vault, home, found, {"id": secrets.token_hex(16), "type": "test", "received_at": time.time()})
 
-    asyncio.run(send(Home.from_environment(), _find(open_stored(), number)))
+    asyncio.run(send(Home.from_environment(), _find(Site.open(), number)))
     print("It was taken.")
 
 
-def _find(stored: Stored, number: int) -> Any:
+def _find(stored: Site, number: int) -> Any:
     if not (found := stored.database.run(webhooks.select().filter_by(id=number)).first()):
         raise RefusedError(f"There is no webhook {number}. See `relayctl account webhook list`.")
     return found

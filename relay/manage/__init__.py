@@ -1,0 +1,1 @@
+"""Running the installation: one table of operations, which the CLI, the dashboard and the API all call."""

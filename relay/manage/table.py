@@ -1,0 +1,65 @@
+"""How an operation is declared and run."""
+
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
+
+from relay.state.audit import HOST
+from sidecar.errors import CodedError, wrong_arguments
+
+from .site import Site
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+LONGEST_AUDITED = 200
+
+
+class Given(BaseModel):
+    """A secret is a `SecretStr`, which keeps it out of the audit log."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    area: str  # its module. A key's scopes are `AREA:read` and `AREA:write`
+    writes: bool
+    params: type[Given]
+    handler: Callable[[Site, Any], Any]
+
+    async def run(self, site: Site, arguments: Mapping[str, Any], by: str) -> Any:
+        """`by` names the interface or the key, for the audit log."""
+        try:
+            given = self.params.model_validate(arguments)
+        except ValidationError as error:
+            raise CodedError("invalid_argument", wrong_arguments(error.errors())) from error
+        if self.writes:
+            told = {name: str(value)[:LONGEST_AUDITED] for name, value in given if not isinstance(value, SecretStr)}
+            site.audit.record("managed", HOST, **told | {"operation": self.name, "by": by})
+        result = self.handler(site, given)
+        return await result if inspect.isawaitable(result) else result
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+
+def reads(handler: Handler) -> Handler:
+    """For `def name(site, given: SomeGiven)`, async or not, which returns JSON. Its docstring describes it."""
+    return _declare(handler, writes=False)
+
+
+def writes(handler: Handler) -> Handler:
+    """The same, but it is audited. It returns a sentence that says what was done, or JSON."""
+    return _declare(handler, writes=True)
+
+
+def _declare(handler: Handler, writes: bool) -> Handler:
+    params = typing.get_type_hints(handler)[list(inspect.signature(handler).parameters)[1]]
+    name, area = handler.__name__, handler.__module__.rpartition(".")[2]
+    assert name not in OPERATIONS, name
+    OPERATIONS[name] = Operation(name, area, writes, params, handler)
+    return handler
