@@ -31,6 +31,7 @@ from .agent.loop import Loop
 from .agent.news import News
 from .agent.reception import Reception
 from .agent.turns import Turns
+from .alerts import open_alerts
 from .approvals.commands import commands as approval_commands
 from .character.commands import CharacterCommands
 from .commands import Command
@@ -228,7 +229,7 @@ class Relay:
 
     async def _problems(self) -> list[str]:
         found = [await health.problems_of(self.core.home, service) for service in self.core.settings.services]
-        found.append(list(self.providers.problems.values()) + self.social.problems())
+        found.append(list(self.providers.problems.values()) + self.social.problems() + open_alerts(self.core.database))
         return list(filter(None, [*itertools.chain(*found), self.observer.problem, self.jobs.heartbeat.problem]))
 
 

@@ -8,6 +8,7 @@ import aiohttp
 from sidecar import rpc
 from sidecar.home import Home
 
+from .alerts import Alerts
 from .approvals.cards import Cards
 from .character.character import Character
 from .gate.gate import Gate
@@ -62,6 +63,7 @@ class Core:
         self.outbox = outbox = Outbox(tasks, self.letters, self.courier, audit)
 
         self.roster, self.switches = Roster(database, self.settings, bot["id"]), Switches(database)
+        self.alerts = Alerts(database, outbox, self.roster)
         self.access, self.zones = Access(self.roster, self.switches), Zones(self.switches)
         self.second_factor = SecondFactor(rpc.Client(self.home.socket("totp", "verify")), self.roster, outbox, audit)
         self.character = Character(self.home, self.switches)
