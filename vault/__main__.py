@@ -2,12 +2,13 @@
 
 Holds: every credential but the bot token.
 Hostile input: requests that a model composed, and whatever servers answer.
-Never: follows a redirect. Never returns a secret, or stores one that a socket hands it, but on `keys`.
+Never: follows a redirect. Never returns a secret but on `keys`, or stores one but from `keys` and `manage`.
 
 Each socket is one authority:
     proxy     sends one request out, with a named credential or none
     model     calls the model's inference routes with the model key
     catalogue lists endpoints and credentials without their secrets, masks those in a text, and tries the TON proxy
+    manage    adds a credential for a public host, or removes one; it changes none
     sign      signs the token for one write at a provider
     consent   connects a person's Google account by a code that it redeems itself, or disconnects it
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
@@ -27,6 +28,7 @@ from . import ton_sites
 from .accounts import CHUNK, Accounts, tunnel
 from .consent import Consent
 from .keeper import Keeper
+from .manage import Manage
 from .models import ModelCalls
 from .proxy import Proxy
 from .sidecars import Sidecars
@@ -41,11 +43,13 @@ async def main(home: Home) -> None:
         consent, accounts = Consent(keeper), Accounts(keeper)
         consenting = {name: getattr(consent, name) for name in ("begin", "finish", "allowed", "disconnect")}
         listing: dict[str, Any] = {"list": keeper.catalogue, "mask": keeper.mask, "ton_proxy": ton_sites.status}
-        wallet = Wallet(keeper)
+        wallet, manage = Wallet(keeper), Manage(keeper)
+        managing = {name: getattr(manage, name) for name in ("presets", "add", "remove")}
         spending = {name: getattr(wallet, name) for name in ("describe", "check", "sign", "recall", "settle")}
         await asyncio.gather(
             rpc.serve(home.socket("wallet", "wallet"), spending | {"ton_proxy": ton_sites.status}),
             rpc.serve(home.socket("vault", "consent"), consenting),
+            rpc.serve(home.socket("vault", "manage"), managing),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
             *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),
             rpc.serve(home.socket("mtproto", "keys"), {"load": accounts.load, "save": accounts.save}),
