@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from datetime import time
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator, model_validator
@@ -69,16 +70,12 @@ class Settings(
 
     @classmethod
     def load(cls, home: Home) -> Self:
-        path = home.root / "config.toml"
-        try:
-            written = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-        except (OSError, ValueError) as error:
-            raise SetupError(f"Cannot read {path}: {error}. It must be TOML, saved as UTF-8.") from error
-        for name in written.keys() - cls.model_fields.keys():
-            meant = _nearest(name, 0.6)
+        path, given = config_path(home), written(home)
+        for name in given.keys() - cls.model_fields.keys():
+            meant = nearest(name, 0.6)
             raise SetupError(f"{path}: `{name}` is not a setting." + (meant and f" Did you mean `{meant}`?"))
         try:
-            return cls(**written)
+            return cls(**given)
         except ValidationError as error:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
@@ -127,17 +124,29 @@ class Settings(
         return self
 
 
+def config_path(home: Home) -> Path:
+    return home.root / "config.toml"
+
+
+def written(home: Home) -> dict[str, Any]:
+    path = config_path(home)
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise SetupError(f"Cannot read {path}: {error}. It must be TOML, saved as UTF-8.") from error
+
+
 def misspelt_variables() -> list[str]:
     """Only near misses: other programs have `RELAY_` variables too."""
     names = {name[6:].lower(): name for name in os.environ if name.startswith("RELAY_")}
     return [
         f"{variable} is not a setting. Did you mean RELAY_{meant.upper()}?"
         for name, variable in names.items()
-        if (meant := _nearest(name, 0.85)) not in ("", name) and name not in NOT_SETTINGS
+        if (meant := nearest(name, 0.85)) not in ("", name) and name not in NOT_SETTINGS
     ]
 
 
-def _nearest(name: str, likeness: float) -> str:
+def nearest(name: str, likeness: float) -> str:
     return "".join(difflib.get_close_matches(name.lower(), Settings.model_fields, 1, likeness))
 
 
