@@ -20,7 +20,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import changes, files, packing, programs, shelf, snapshots
+from . import browsing, changes, files, packing, programs, shelf, snapshots
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
 from .environment import AUTHORITY, MEMORY, PROXY_PORT, WORKSPACE
 from .processes import Processes, bash
@@ -34,6 +34,9 @@ TOOLS: dict[str, Callable[..., str]] = {
     "pack": packing.pack,
     "take_stock": shelf.take_stock,
     "shelve": shelf.shelve,
+    "entries": browsing.entries,
+    "put": browsing.put,
+    "delete": browsing.delete,
     **files.TOOLS,
 }
 

@@ -53,7 +53,7 @@ def search(pattern: str, path: str, glob: str, limit: int) -> str:
 def write(path: str, content: str) -> str:
     target = Path(path).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
-    _replace(target, content.encode())
+    replace(target, content.encode())
     return f"Wrote {len(content.encode())} bytes to {path}."
 
 
@@ -69,7 +69,7 @@ def edit(path: str, old: str, new: str, all_matches: bool) -> str:
         raise ValueError(f"The old text is not in {path}. Read the file and copy it exactly.")
     if count > 1 and not all_matches:
         raise ValueError(f"The old text stands {count} times in {path}. Give more of it, or set all_matches.")
-    _replace(target, content.replace(before, after))
+    replace(target, content.replace(before, after))
     return f"Replaced {count} in {path}."
 
 
@@ -83,7 +83,7 @@ def export(path: str, largest: int) -> str:
 def store(path: str, encoded: str, limit: int) -> str:
     """Saves an attachment, and returns the start of its text, or why it has none."""
     Path(path).parent.mkdir(exist_ok=True)
-    _replace(Path(path), binascii.a2b_base64(encoded))
+    replace(Path(path), binascii.a2b_base64(encoded))
     try:
         return read(path, 1, limit, limit)
     except ValueError as error:
@@ -133,7 +133,7 @@ def _within(limit: int, lines: Iterable[str], advice: str) -> str:
     return "\n".join(shown)
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace(path: Path, content: bytes) -> None:
     """A full disk or a power cut leaves the old content."""
     target = _regular(path.resolve())
     draft = target.with_name(f".relay-{os.urandom(4).hex()}")

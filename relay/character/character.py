@@ -56,7 +56,7 @@ class Character:
             raise RefusedError(f"There is no agent/profiles/{name}.md. See `/profile list`, or `/profile reset`.")
         text = self.read(f"profiles/{name}.md")
         try:
-            return _profile(name, text)
+            return parse_profile(name, text)
         except RefusedError as error:
             raise RefusedError(f"agent/profiles/{name}.md: {error}") from error
 
@@ -69,7 +69,7 @@ def _text(path: Path, *version: int) -> str:
 
 
 @functools.lru_cache(32)
-def _profile(name: str, text: str) -> Profile:
+def parse_profile(name: str, text: str) -> Profile:
     written, body = front_matter.split(text)
     fields = {key.lower(): value for key, value in written.items()}
     for key in fields.keys() - PROFILE_FIELDS:

@@ -38,19 +38,19 @@ NEWEST = sql.select(sql.func.max(memories.c.id))
 class Memory:
     def __init__(self, core: Core) -> None:
         self._core, self.store = core, Store(core.database)
-        self._search = Search(core.home, core.database, core.settings, core.way_out)
+        self.search = Search(core.home, core.database, core.settings, core.way_out)
         self._scopes, self._facts = Scopes(core.database, core.switches), Facts(core.database, self.store)
         self._archive = Archive(core, self.store)
-        self._working_set = WorkingSet(core.database, self.store, self._scopes, self._search)
+        self._working_set = WorkingSet(core.database, self.store, self._scopes, self.search)
         self._embedded: int | None = None  # the newest entry when the index last caught up
         self._embedded_at = self._heard_at = time.time()
 
     def commands(self, pause_tasks: Callable[[str, Person, Chat], int]) -> list[Command]:
-        desk = Desk(self._core, self.store, self._scopes, self._facts, self._search)
+        desk = Desk(self._core, self.store, self._scopes, self._facts, self.search)
         return MemoryCommands(desk, Forgetting(desk, pause_tasks), Household(desk)).commands()
 
     def actions(self) -> list[Action[Any]]:
-        return MemoryActions(self._core, self.store, self._scopes, self._facts, self._archive, self._search).actions()
+        return MemoryActions(self._core, self.store, self._scopes, self._facts, self._archive, self.search).actions()
 
     async def run(self) -> None:
         """The work that is done while chats are quiet. It runs until it is cancelled."""
@@ -59,7 +59,7 @@ class Memory:
                 duties.create_task(self._while_quiet(Reflection(self._core, self.store, self._facts).run))
                 duties.create_task(self._while_quiet(self._embed))
         finally:
-            await self._search.close()
+            await self.search.close()
 
     def standing(self, turn: Turn) -> str:
         """For the system prompt."""
@@ -109,4 +109,4 @@ class Memory:
         overdue = time.time() - self._embedded_at > OVERDUE_SECONDS
         if overdue or (newest != self._embedded and self._heard_at < quiet_since):
             self._embedded, self._embedded_at = newest, time.time()
-            await self._search.catch_up()
+            await self.search.catch_up()
