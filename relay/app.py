@@ -43,6 +43,7 @@ from .inbox.intake import Intake
 from .inbox.router import Router
 from .inbox.store import Inbox
 from .jobs.jobs import Jobs
+from .manage.live import Live
 from .mcp.servers import McpServers
 from .memory.memory import Memory
 from .model.models import Models
@@ -74,6 +75,7 @@ from .telegram import token
 from .telegram.client import FloodError, Telegram
 from .telegram.poller import Poller
 from .ton.wallet import Wallet
+from .web.switch import Switch
 
 log = logging.getLogger(__name__)
 
@@ -139,6 +141,9 @@ class Relay:
         door = Door(core.roster, self.codes, audit, claim_secret)
         self.intake = Intake(core, self.inbox, door, self.router.wake, self.turns.follow_group)
         self.account = Account(core, self.providers, self.intake)
+        self.live = Live(
+            core, self.turns, self.jobs, self.memory, self.skills, self.mcp, self.providers, self._problems
+        )
 
     async def run(self, poller: Poller) -> None:
         core = self.core
@@ -158,6 +163,7 @@ class Relay:
             self.memory.run(),
             self.mcp.run(),
             self.jobs.listen(),
+            Switch(self.live).run(),
         ):
             core.tasks.create_task(duty)
         for tick in itertools.count():

@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -30,6 +30,18 @@ class Operation:
     writes: bool
     params: type[Given]
     handler: Callable[[Site, Any], Any]
+
+    def from_text(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+        """Arguments from a form, a query or a shell. A list repeats its name, and an empty number is left out."""
+        found: dict[str, Any] = {}
+        for name, text in pairs:
+            kind = field.annotation if (field := self.params.model_fields.get(name)) else str
+            kinds = {typing.get_origin(each) or each for each in (kind, *typing.get_args(kind))}
+            if kinds & {list, set, frozenset, tuple}:
+                found[name] = found.get(name, []) + [text] * bool(text)
+            elif text or kinds & {str, SecretStr, Any}:
+                found[name] = text
+        return found
 
     async def run(self, site: Site, arguments: Mapping[str, Any], by: str) -> Any:
         """`by` names the interface or the key, for the audit log."""
