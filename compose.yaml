@@ -101,7 +101,7 @@ services:
       RELAY_COMMAND_OUTPUT_BYTES:
     volumes:
       - relay-data:/data
-      - ${AGENT_FOLDER:-./agent}:/data/agent:ro
+      - ${AGENT_FOLDER:-./agent}:/data/agent # the dashboard edits prompts there; no sandbox gets it
       - vault-sockets:/data/run/vault:ro
       - totp-sockets:/data/run/totp:ro
       - launcher-sockets:/data/run/launcher:ro

@@ -8,9 +8,11 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.operations import mcp as operations
+from relay.manage.site import Site
 from relay.mcp.hiding import WEB, Hiding
 from relay.mcp.importing import HIDDEN_PATH, Entry, entries, name_for, server_from
-from relay.mcp.store import Audience, Server, Store
+from relay.mcp.store import Server, Store
 from relay.outbox.quoting import visible
 from relay.redaction.redactor import Redactor
 from relay.state.audit import Audit
@@ -18,7 +20,6 @@ from relay.state.database import Database
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.placeholders import placeholder
-from sidecar.tiers import Tier
 from vault.credential import Credential
 from vault.keeper import Keeper
 
@@ -101,10 +102,8 @@ def share(
     groups: Annotated[bool, typer.Option("--groups", help="Those people may use it in groups too.")] = False,
 ) -> None:
     """Set who may use a server besides the admin. With nothing more, nobody may."""
-    store, audience = _store(), Audience(users or [], tier and Tier.parse(tier), groups)
-    store.change(store.get(name).server.name, audience=asdict(audience))
-    store.audit.record("mcp", 0, shared=name, audience=str(audience))
-    print(f"{name} is for {audience}.")
+    given = operations.Sharing(name=name, users=users or [], tier=tier, groups=groups)
+    print(operations.share_mcp_server(Site.open(), given))
 
 
 @mcp.command()

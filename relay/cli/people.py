@@ -5,10 +5,9 @@ import os
 
 import typer
 
+from relay.manage.operations import people as operations
 from relay.manage.site import Site
-from relay.outbox.markdown import render
 from relay.people.administration import OPERATIONS, Administration
-from relay.people.codes import Codes
 from sidecar.errors import RefusedError
 
 people = typer.Typer(help="Invite, link and ban people, and set their tiers.")
@@ -16,11 +15,7 @@ people = typer.Typer(help="Invite, link and ban people, and set their tiers.")
 
 def _offer(operation: str) -> None:
     def perform(**words: str) -> None:
-        stored = Site.open()
-        administration = Administration(stored.roster, Codes(stored.database), stored.audit, stored.username)
-        with stored.database.transaction():
-            reply = administration.perform(operation, [words[each.name] for each in parameters])
-        print(render(reply).text)
+        print(operations.perform(Site.open(), operation, *(words[each.name] for each in parameters)))
 
     method = getattr(Administration, operation)
     parameters = list(inspect.signature(method).parameters.values())[1:]

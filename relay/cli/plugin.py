@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
+from relay.manage.operations import plugins
 from relay.manage.site import Site
 from relay.outbox.markdown import render
 from relay.plugins import sources
-from relay.plugins.manifest import NAME, Manifest
-from relay.plugins.store import Plugin, Store
+from relay.plugins.manifest import NAME
+from relay.plugins.store import Store
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
@@ -74,13 +75,11 @@ def add(
     listed = sources.catalogue(catalogue) if catalogue else {source: sources.Source(source=source)}
     if source not in listed:
         raise RefusedError(f"The catalogue has no {source}. See `relayctl plugin list --catalogue {catalogue}`.")
-    store, manifest = _store(), Manifest.among(files := listed[source].read())
+    added, old = plugins.proposed(Site.open(), files := listed[source].read())
+    store, manifest = _store(), added.manifest
     if catalogue and manifest.name != source:
         raise RefusedError(f"The catalogue's {source} calls itself {manifest.name}. Ask whoever keeps the catalogue.")
-    added, old = Plugin(manifest=manifest, digest=sources.digest(files), trusted=trust), store.all().get(manifest.name)
-    if old:
-        added.scope, added.settings = old.scope, old.settings
-    added.scope, added.generation = scope or added.scope, store.generation(added.name)
+    added.scope, added.trusted = scope or added.scope, trust
     show(f"{added.name}, with the hash {added.digest}")
     if old:
         print(
@@ -116,14 +115,9 @@ def set_(
     trust: Annotated[bool | None, typer.Option(help=TRUST)] = None,
 ) -> None:
     """Change a plugin's settings, who gets it, or whether you trust it."""
-    with (store := _store()).database.transaction():
-        for key, _, value in (each.partition("=") for each in settings or ()):
-            store.set(name, key, value, HOST)
-        if scope:
-            store.change(name, HOST, scope=scope)
-        if trust is not None:
-            store.change(name, HOST, trusted=trust)
-    show(render(store.get(name).summary()).text)
+    values = dict(each.partition("=")[::2] for each in settings or ())
+    plugins.change_plugin(Site.open(), plugins.Change(name=name, settings=values, scope=scope, trusted=trust))
+    show(render(_store().get(name).summary()).text)
 
 
 @plugin.command()
@@ -134,11 +128,7 @@ def remove(
     ] = False,
 ) -> None:
     """Remove a plugin."""
-    removed = (store := _store()).get(name)
-    store.remove(name, HOST, keep)
-    print(f"Removed {name}. {'The next' if keep else 'No later'} plugin of that name gets its data and secrets.")
-    for host in () if keep else sorted(set(removed.manifest.secrets.values())):
-        print(f"To delete its secret: relayctl vault remove {host} --owner {removed.annex}")
+    print(plugins.remove_plugin(Site.open(), plugins.Removal(name=name, keep=keep)))
 
 
 def _store() -> Store:

@@ -1,6 +1,5 @@
 """`relayctl skills`. The running relay sees a change at its next turn."""
 
-import re
 import sys
 from typing import Annotated
 
@@ -8,19 +7,18 @@ import typer
 import yaml
 
 from agent_runner import packing
+from relay.manage.operations import skills as operations
 from relay.manage.site import Site
+from relay.manage.table import Given
 from relay.outbox.markdown import render
 from relay.outbox.quoting import visible
 from relay.redaction.redactor import Redactor
 from relay.skills import review
 from relay.skills.bundle import HASH, Bundle
-from relay.skills.folder import owned
-from relay.skills.library import Library, Skill
+from relay.skills.library import Skill
 from relay.skills.scan import scan as findings_in
-from relay.skills.store import DRAFT, EVERYONE, Kept, Store, pick
-from relay.state.audit import HOST
+from relay.skills.store import DRAFT, EVERYONE, Kept
 from sidecar.errors import RefusedError
-from sidecar.home import Home
 
 skills = typer.Typer(help="Add, scan and approve skills.")
 Reference = Annotated[str, typer.Argument(metavar="NAME|HASH")]
@@ -30,12 +28,11 @@ Scope = Annotated[str, typer.Option("--workspace", help="Whose skill it is, such
 @skills.command("list")
 def list_() -> None:
     """List every skill, and how it stands."""
-    library = _library()
-    if not (described := library.describe(library.store.all())):
+    if not (described := operations.list_skills(Site.open(), Given())):
         show("There are no skills yet. See `relayctl skills import --help`.")
-    for each, standing, fault in described:
-        about = each.description[:100] + "…" * (len(each.description) > 100)
-        show(f"{each.name} ({standing}): {f'NOT IN USE. {fault}' if fault else about}")
+    for each in described:
+        about = each["description"][:100] + "…" * (len(each["description"]) > 100)
+        show(f"{each['name']} ({each['standing']}): " + (f"NOT IN USE. {each['fault']}" if each["fault"] else about))
 
 
 @skills.command()
@@ -60,10 +57,8 @@ def import_(source: str, scope: Scope = EVERYONE) -> None:
 @skills.command()
 def scan(reference: Reference, scope: Scope = EVERYONE) -> None:
     """Print a skill's whole text, and what the scan finds in it."""
-    library = _library()
-    theirs = {each.name: each for each in owned(library.folder)}
-    skill = theirs.get(reference) or _find(library, scope, reference)
-    show(review.contents(bundle := library.open(skill)) + "\n")
+    skill = operations.skill_of(site := Site.open(), operations.Chosen(reference=reference, workspace=scope))
+    show(review.contents(bundle := operations.library_of(site).open(skill)) + "\n")
     _report(skill, bundle)
 
 
@@ -72,33 +67,17 @@ def promote(reference: Reference, scope: Scope = EVERYONE) -> None:
     """Put the draft with this hash in use. Given a name, show the draft and its hash."""
     if not HASH.fullmatch(reference):
         scan(reference, scope)
-        raise RefusedError("Nothing was promoted: that takes the hash of what you have read.")
-    library = _library()
-    library.store.promote(skill := _find(library, scope, reference), scope, HOST)
-    show(f"{skill.name} is now in use for {scope}.")
+    show(operations.change_skill(Site.open(), operations.Change(reference=reference, workspace=scope, verb="promote")))
 
 
 @skills.command()
 def remove(reference: Reference, scope: Scope = EVERYONE) -> None:
     """Remove a stored skill. If it has a draft, that goes first."""
-    library = _library()
-    library.store.remove(skill := _find(library, scope, reference), HOST)
-    show(f"Removed {'the draft of ' * (skill.state == DRAFT)}{skill.name}.")
-
-
-def _library() -> Library:
-    stored = Site.open()
-    return Library(Store(stored.database, stored.audit), Home.from_environment().folder("agent") / "skills")
-
-
-def _find(library: Library, scope: str, reference: str) -> Kept:
-    return pick([each for each in library.store.in_view(scope) if each.scope == scope], reference)
+    show(operations.change_skill(Site.open(), operations.Change(reference=reference, workspace=scope, verb="remove")))
 
 
 def _draft(scope: str, files: packing.Files) -> None:
-    if not re.fullmatch(rf"{EVERYONE}|(user|social|group)-\d+", scope):
-        raise RefusedError("A workspace is called user-ID, social-ID or group-ID.")
-    _report(skill := _library().draft(scope, bundle := Bundle.of(files), HOST), bundle)
+    _report(skill := operations.draft(Site.open(), scope, bundle := Bundle.of(files)), bundle)
     if skill.state != DRAFT:
         show(f"Nothing has changed: it is {skill.state} with these very files.")
 

@@ -3,17 +3,28 @@
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from relay.manage.site import Site
 from relay.manage.table import Given, reads, writes
+from relay.mcp.hiding import WEB, Hiding
+from relay.mcp.importing import Entry, name_for, server_from
 from relay.mcp.store import UNTRIED, Audience, Kept, Store
 from relay.state.audit import HOST
+from sidecar.errors import RefusedError
 from sidecar.tiers import Tier
+
+from .credentials import list_credentials
+
+ON_THE_HOST = "Use `relayctl mcp add` on the host, which moves secrets to the vault."
 
 
 class Named(Given):
     name: str
+
+
+class New(Named):
+    address: SecretStr = Field(description="A URL, or a command.")
 
 
 class Acceptance(Named):
@@ -22,7 +33,7 @@ class Acceptance(Named):
 
 
 class Sharing(Named):
-    users: list[int] = []
+    users: list[int] = Field(default_factory=list)
     tier: str = ""
     groups: bool = False
 
@@ -31,6 +42,33 @@ class Sharing(Named):
 def list_mcp_servers(site: Site, _: Given) -> list[dict[str, Any]]:
     """List the servers, with all that their tools declare."""
     return [_described(_store(site).get(name)) for name in sorted(_store(site).stamps())]
+
+
+@writes
+async def add_mcp_server(site: Site, given: New) -> str:
+    """Add a server that needs no secret. It never replaces one, whose secrets and grants it would get."""
+    name, address = name_for(given.name), given.address.get_secret_value().strip()
+    if await _has_secrets(site, name) or name in _store(site).stamps():
+        raise RefusedError(f"The name {name} is taken, by a server or by its secrets. Choose another.")
+    hiding = Hiding(f"mcp-{name}", {}, [])
+    try:
+        server = server_from(name, Entry(url=address) if WEB.fullmatch(address) else Entry(command=address), hiding)
+    except (RefusedError, ValueError) as error:
+        reason = error if isinstance(error, RefusedError) else "It holds a URL that cannot be read."
+        raise RefusedError(f"{reason} {ON_THE_HOST}") from error
+    if server.has_secrets:
+        raise RefusedError(f"That holds a secret. {ON_THE_HOST}")
+    _store(site).add(server)
+    return f"Added {name}. Once it has started, read its tools and accept them."
+
+
+@writes
+async def remove_mcp_server(site: Site, given: Named) -> str:
+    """Stop a server that has no secrets, and delete its grants."""
+    if await _has_secrets(site, given.name):
+        raise RefusedError(f"Only the host can delete its secrets: `relayctl mcp remove {given.name}`.")
+    _store(site).remove(given.name)
+    return f"Removed {given.name}."
 
 
 @writes
@@ -60,6 +98,10 @@ def share_mcp_server(site: Site, given: Sharing) -> str:
     _store(site).change(_store(site).get(given.name).server.name, audience=asdict(audience))
     site.audit.record("mcp", HOST, shared=given.name, audience=str(audience))
     return f"{given.name} is for {audience}."
+
+
+async def _has_secrets(site: Site, name: str) -> bool:
+    return any(each["owner"] == f"mcp-{name}" for each in await list_credentials(site, Given()))
 
 
 def _store(site: Site) -> Store:

@@ -25,7 +25,7 @@ class Granted(Code):
 
 class Change(Given):
     name: str
-    settings: dict[str, str] = {}
+    settings: dict[str, str] = Field(default_factory=dict)
     scope: str = ""
     trusted: bool | None = None
     on: bool | None = None
@@ -62,7 +62,7 @@ def add_plugin(site: Site, given: Granted) -> str:
 @writes
 def change_plugin(site: Site, given: Change) -> str:
     """Change a plugin's settings, who gets it, whether you trust it, or whether it is on."""
-    store, off = _store(site), None if given.on is None else "" if given.on else "The admin turned it off."
+    store, off = _store(site), None if given.on is None else "" if given.on else "The admin switched it off."
     changes = {"scope": given.scope or None, "trusted": given.trusted, "off": off}
     with site.database.transaction():
         for key, value in given.settings.items():

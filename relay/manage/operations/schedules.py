@@ -14,7 +14,7 @@ from relay.jobs.tasks import Task, Tasks
 from relay.jobs.work import Work
 from relay.manage.site import Site
 from relay.manage.table import Given, reads, writes
-from relay.manage.whose import Number, User, looked_at, person_of
+from relay.manage.whose import User, person_of
 from relay.people.zones import Zones
 from relay.state.audit import HOST
 from relay.state.switches import Switches
@@ -22,6 +22,7 @@ from sidecar.errors import RefusedError
 from sidecar.tiers import Tier
 
 LAST_RUNS, EXCERPT = 5, 500
+Verb = Literal["run", "pause", "resume", "cancel"]
 
 
 class Whose(Given):
@@ -39,24 +40,22 @@ class NewTask(Given):
 
 
 class Edit(Given):
-    number: Number
+    number: int
     when: str = ""
     text: str | None = None
     script: str | None = None
 
 
 class Change(Given):
-    number: Number
-    verb: Literal["run", "pause", "resume", "cancel"]
+    number: int
+    verb: Verb
 
 
 @reads
 def list_tasks(site: Site, given: Whose) -> list[dict[str, Any]]:
     """List the tasks, soonest first, each with its last runs."""
-    changes, person = _changes(site), None if given.everyone else person_of(site, given.user)
-    if person:
-        looked_at(site, "tasks", person)
-    return [_described(changes, task) for task in changes.tasks.listed(person and person.id)]
+    changes, whose = _changes(site), None if given.everyone else given.user or person_of(site, 0).id
+    return [_described(changes, task) for task in changes.tasks.listed(whose)]
 
 
 @writes
