@@ -25,11 +25,12 @@ from .telegram import token
 from .telegram.client import Telegram
 
 Check = Callable[[], str | Awaitable[str]]
+Tell = Callable[[str, bool, str], None]  # a check's name, whether it passed, and what it found
 PROGRAMS = ("bash", "python3", "git", "curl")
 
 
-async def examine(home: Home) -> bool:
-    if not await _report("settings", partial(_settings, home)):
+async def examine(home: Home, tell: Tell) -> bool:
+    if not await _report("settings", partial(_settings, home), tell):
         return False
     settings = Settings.load(home)
     checks: dict[str, Check] = {
@@ -43,15 +44,15 @@ async def examine(home: Home) -> bool:
     with contextlib.suppress(PlainError):  # the vault's own line says so
         proxy = await rpc.Client(home.socket("vault", "catalogue"), patience=0).call("ton_proxy")
         checks |= {"TON proxy": partial(_ton_proxy, **proxy)} if proxy["set"] else {}
-    return all([await _report(name, check) for name, check in checks.items()])
+    return all([await _report(name, check, tell) for name, check in checks.items()])
 
 
-async def _report(name: str, check: Check) -> bool:
+async def _report(name: str, check: Check, tell: Tell) -> bool:
     try:
         found = check()
-        print(f"ok    {name}: {await found if inspect.isawaitable(found) else found}", flush=True)
+        tell(name, True, await found if inspect.isawaitable(found) else found)
     except PlainError as error:
-        print(f"FAIL  {name}: {error}", flush=True)
+        tell(name, False, str(error))
         return False
     return True
 

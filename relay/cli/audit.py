@@ -12,6 +12,9 @@ from relay.state.chain import Chain
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 
+from .progress import progress
+from .report import AsJson, report
+
 audit = typer.Typer(help="Search and verify the record of every verdict, approval and action.")
 
 
@@ -41,10 +44,12 @@ def search(
 
 
 @audit.command()
-def verify() -> None:
+def verify(as_json: AsJson = False) -> None:
     """Check that no entry was changed, removed or added."""
-    count, last_hash = _sealed().verify()
-    print(f"{count} entries are whole. The last hash is {last_hash or 'none'}")
+    with progress("Checking the audit log"):
+        count, last_hash = _sealed().verify()
+    line = f"{count} entries are whole. The last hash is {last_hash or 'none'}"
+    report(as_json, {"entries": count, "last_hash": last_hash or None}, [line])
 
 
 def _sealed() -> Chain:

@@ -14,6 +14,8 @@ from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.tiers import Tier
 
+from .report import AsJson, fields, report
+
 folders = typer.Typer(help="Give a FULL_ACCESS person a folder of the host.")
 User = Annotated[int | None, typer.Option(help="A Telegram id. The admin, if left out.", min=1)]
 
@@ -40,9 +42,11 @@ def add(
 
 
 @folders.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show every listed folder."""
-    print("\n".join(map(_describe, host.read(Home.from_environment()).folders)) or "No folder is listed.")
+    listed = host.read(Home.from_environment()).folders
+    rows = [fields(each, "name path workspace read_only") for each in listed]
+    report(as_json, rows, map(_describe, listed), "No folder is listed.")
 
 
 @folders.command()

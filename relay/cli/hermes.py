@@ -13,7 +13,8 @@ from relay.stage.workflows import CORE, PROBES, WORKFLOWS, Workflows
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 
-from .verify import AsJson, conclude, or_cannot_tell
+from .report import AsJson
+from .verify import conclude, or_cannot_tell
 
 hermes = typer.Typer(help="Check Hermes, live. Each check exits 0 if it passes, 1 if not, and 2 if it cannot tell.")
 SCOPE = f"The scope is not empty, and includes {', '.join(CORE)}."

@@ -1,6 +1,7 @@
 """The entry point. It loads only the command that was asked for, since some need heavy libraries."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ EXIT_USAGE, EXIT_INTERRUPTED = 2, 130
 
 def main() -> None:
     os.umask(0o077)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
             _run(sys.argv[1:])

@@ -10,6 +10,7 @@ from sidecar.addresses import Endpoint
 from sidecar.errors import RefusedError, UnreachableError
 from sidecar.tiers import Tier
 
+from .report import AsJson, fields, report
 from .vault import open_keeper
 
 network = typer.Typer(help="Let the agent reach services on your own network.")
@@ -30,11 +31,11 @@ def add(
 
 
 @network.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show what is listed."""
-    print(
-        "\n".join(map(_describe, open_keeper().endpoints())) or "Nothing is listed, so no private address is dialled."
-    )
+    listed = open_keeper().endpoints()
+    rows = [fields(each, "place port tier") for each in listed]
+    report(as_json, rows, map(_describe, listed), "Nothing is listed, so no private address is dialled.")
 
 
 @network.command()

@@ -20,6 +20,7 @@ from sidecar.home import Home
 from sidecar.hosts import parse_url
 
 from . import setup_google, setup_social
+from .report import AsJson, fields, report
 
 providers = typer.Typer(help="Sidecars that give the agent a service's actions: Google, social networks, your own.")
 setup = typer.Typer(help="Connect an account to one of the built-in providers.", no_args_is_help=True)
@@ -53,9 +54,15 @@ def add(
 
 
 @providers.command("list")
-def list_providers() -> None:
+def list_providers(as_json: AsJson = False) -> None:
     """List the providers."""
-    print("\n".join(map(_line, Registry(Site.open().database).all().values())) or "There are none.")
+    added = Registry(Site.open().database).all().values()
+    report(
+        as_json,
+        [fields(each, "name url users everyone social") for each in added],
+        map(_line, added),
+        "There are none.",
+    )
 
 
 @providers.command()
@@ -73,20 +80,20 @@ def key() -> None:
 
 
 @providers.command()
-def doctor() -> None:
+def doctor(as_json: AsJson = False) -> None:
     """Check each provider's health and schema."""
-    well = True
-    for provider in (added := Registry(Site.open().database).all().values()):
+    rows = []
+    for provider in Registry(Site.open().database).all().values():
         try:
-            print(f"✓ {provider.name}: {asyncio.run(_examined(provider))}")
+            well, detail = True, asyncio.run(_examined(provider))
         except PlainError as error:
             start = f"Start the relay, and under Compose: docker compose --profile {provider.name} up -d"
             cause = str(error).removesuffix(" See `relayctl providers doctor`.")
-            print(f"✗ {provider.name}: {cause} {f'Is it running at {provider.url}?' if provider.url else start}")
-            well = False
-    if not added:
-        print("There are none.")
-    raise typer.Exit(0 if well else 1)
+            well, detail = False, f"{cause} {f'Is it running at {provider.url}?' if provider.url else start}"
+        rows.append({"name": provider.name, "ok": well, "detail": detail})
+    lines = (f"{'✓' if each['ok'] else '✗'} {each['name']}: {each['detail']}" for each in rows)
+    report(as_json, data := {"ok": all(each["ok"] for each in rows), "checks": rows}, lines, "There are none.")
+    raise typer.Exit(0 if data["ok"] else 1)
 
 
 @providers.command()

@@ -10,6 +10,8 @@ from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.restart import RESTARTERS
 
+from .report import AsJson, report
+
 restartable = typer.Typer(help="List containers and systemd units that the agent may restart, with your code.")
 
 
@@ -25,10 +27,11 @@ def add(kind: Annotated[str, typer.Argument(help="container or unit")], name: st
 
 
 @restartable.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show what is listed."""
     listed = host.read(Home.from_environment()).restartable
-    print("\n".join(f"{kind} {name}" for name, kind in listed.items()) or "Nothing is listed.")
+    rows = [{"kind": kind, "name": name} for name, kind in listed.items()]
+    report(as_json, rows, map("{kind} {name}".format_map, rows), "Nothing is listed.")
 
 
 @restartable.command()

@@ -22,8 +22,9 @@ from sidecar.scope import LOGIN
 from vault import logins
 from vault.keeper import Keeper
 
+from .progress import progress
 from .prompts import LONGEST_SECRET, read_secret
-from .verify import AsJson
+from .report import AsJson
 
 runtimes = typer.Typer(help="Install Claude Code, Codex and Hermes, and keep their subscriptions' logins.")
 Names = Annotated[list[str], typer.Argument(help=", ".join(folders.PACKAGES))]
@@ -35,7 +36,8 @@ def install(names: Names) -> None:
     """Install runtimes at their pinned versions, for the sandbox alone."""
     for folder in _folders(names):
         if not (current := folders.is_current(folder)):
-            folders.install(folder)
+            with progress(f"Installing {folder.name}"):
+                folders.install(folder)
         version = folders.pinned(folder.name)[folders.PACKAGES[folder.name]]
         print(f"{folder.name} {version} is {'already ' * current}installed. Choose it with /runtime {folder.name}.")
 

@@ -10,6 +10,7 @@ GROUPS = {
         "run": "Run the relay in the foreground",
         "claim": "Print a new code that makes its sender the admin",
         "config": "Show, change and check the settings",
+        "completion": "Print Tab completion for bash, zsh or fish",
     },
     "Every day": {
         "people": "Invite, link and ban people, and set their tiers",

@@ -4,25 +4,21 @@ import asyncio
 import re
 from typing import Annotated, Any, Literal
 
-import aiohttp
 import typer
 
-from relay.manage.site import Site
-from relay.providers.registry import Provider, Registry
-from relay.state.audit import HOST
 from sidecar import contract
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.sealed import SealedStore
-from sidecar.ton_amounts import to_units
+from sidecar.ton_amounts import from_units, to_units
 from sidecar.ton_words import limit_lines
 from totp.seeds import Seeds
 from vault.credential import Credential, Kind
 from vault.wallet import Wallet
 from vault.wallet_limits import DEFAULTS
 
-from .people import admin_id
 from .prompts import read_secret
+from .report import AsJson, report
 from .vault import open_keeper
 
 ton = typer.Typer(help="A TON wallet that spends only with your code, and within your limits.")
@@ -49,12 +45,23 @@ def address() -> None:
 
 
 @ton.command()
-def status() -> None:
+def status(as_json: AsJson = False) -> None:
     """Show the wallet, its approver, and what is left of each limit."""
     wallet = Wallet(open_keeper()).describe()
-    print(f"{wallet['address']} on {'testnet' if wallet['testnet'] else 'mainnet'}")
-    print(f"A spend needs a code of user {wallet['sealer'].partition(':')[0]}, enrolled by `relayctl auth setup`.")
-    print(*limit_lines(wallet["limits"]), *["A spend is not settled yet."] * len(wallet["unsettled"]), sep="\n")
+    approver, unsettled = wallet["sealer"].partition(":")[0], len(wallet["unsettled"])
+    limits = [
+        {"asset": asset, "symbol": each["symbol"]}
+        | {name: from_units(each[name], each["decimals"]) for name in ("each", "day", "left")}
+        for asset, each in wallet["limits"].items()
+    ]
+    lines = [
+        f"{wallet['address']} on {'testnet' if wallet['testnet'] else 'mainnet'}",
+        f"A spend needs a code of user {approver}, enrolled by `relayctl auth setup`.",
+        *limit_lines(wallet["limits"]),
+        *["A spend is not settled yet."] * unsettled,
+    ]
+    data = {"address": wallet["address"], "testnet": wallet["testnet"], "approver": int(approver)}
+    report(as_json, data | {"limits": limits, "unsettled": unsettled}, lines)
 
 
 @ton.command()
@@ -91,7 +98,7 @@ def key(service: Literal["toncenter", "tonapi"]) -> None:
     kind, label = (Kind.API_KEY, "X-API-Key") if service == "toncenter" else (Kind.BEARER, "")
     owner = contract.owner("ton", contract.SHARED["ton"])
     keeper.add(Credential(host=host, owner=owner, kind=kind, label=label, secret=read_secret("API key")))
-    print(f"Site, for {host}.")
+    print(f"Stored, for {host}.")
 
 
 @ton.command()
@@ -120,10 +127,15 @@ def print_sealer() -> None:
 
 
 def _sealer() -> str:
+    from .people import admin_id
+
     return Seeds(SealedStore(Home.from_environment(), "totp")).sealer(admin_id())
 
 
 def _install(phrase: str | None, testnet: bool, sealer: str) -> None:
+    from relay.manage.site import Site
+    from relay.providers.registry import Provider, Registry
+    from relay.state.audit import HOST
     from vault import wallet_setup
 
     words = wallet_setup.install(open_keeper(), phrase, testnet, sealer or _sealer())
@@ -136,6 +148,7 @@ def _install(phrase: str | None, testnet: bool, sealer: str) -> None:
 
 
 async def _jetton(wallet: dict[str, Any], named: str) -> tuple[str, dict[str, Any]]:
+    import aiohttp
     from ton_core import Address
 
     from providers.context import Context

@@ -20,6 +20,7 @@ from vault.credential import Credential, Kind
 from vault.keeper import Keeper
 
 from .prompts import read_secret, read_secrets
+from .report import AsJson, fields, report
 
 vault = typer.Typer(help="Keep credentials that the agent can use but never read.")
 Host = Annotated[str, typer.Argument(help=f"Such as api.example.org, or a preset: {', '.join(presets.PRESETS)}.")]
@@ -77,20 +78,11 @@ def add(
 
 
 @vault.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show what is stored, without the secrets."""
-    for each in sorted(credentials := open_keeper().credentials().values(), key=lambda each: each.name):
-        notes = {
-            each.kind: each.label or " ",
-            "owner": each.owner,
-            "shared with": ", ".join(each.shared),
-            "at": each.upstream,
-            "only": ", ".join([*each.methods, *each.paths, *[each.tier] * (each.tier == Tier.FULL_ACCESS)]),
-            "grave paths:": str(len(each.grave) or ""),
-        }
-        print(f"{each.host}:", "; ".join(f"{name} {value}".strip() for name, value in notes.items() if value))
-    if not credentials:
-        print("The vault is empty. Add a credential: relayctl vault add HOST")
+    held = sorted(open_keeper().credentials().values(), key=lambda each: each.name)
+    rows = [fields(each, "host kind label owner shared upstream methods paths tier grave") for each in held]
+    report(as_json, rows, map(_describe, held), "The vault is empty. Add a credential: relayctl vault add HOST")
 
 
 @vault.command()
@@ -145,6 +137,18 @@ async def _status(keeper: Keeper, url: URL, credential: Credential) -> int:
 
     async with Proxy(keeper) as proxy, await proxy.send("GET", url, credential, Tier.FULL_ACCESS, {}, None) as reply:
         return reply.status
+
+
+def _describe(each: Credential) -> str:
+    notes = {
+        each.kind: each.label or " ",
+        "owner": each.owner,
+        "shared with": ", ".join(each.shared),
+        "at": each.upstream,
+        "only": ", ".join([*each.methods, *each.paths, *[each.tier] * (each.tier == Tier.FULL_ACCESS)]),
+        "grave paths:": str(len(each.grave) or ""),
+    }
+    return f"{each.host}: " + "; ".join(f"{name} {value}".strip() for name, value in notes.items() if value)
 
 
 def _ask(kind: Kind, name: str) -> dict[str, Any]:

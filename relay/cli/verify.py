@@ -10,7 +10,9 @@ import typer
 
 from sidecar.errors import PlainError
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+from .progress import progress
+from .report import AsJson
+
 MARKS = {"holds": ("ok  ", "green"), "broken": ("FAIL", "red"), "unknown": ("??  ", "yellow")}
 
 
@@ -31,7 +33,8 @@ def verify(
 @contextlib.contextmanager
 def or_cannot_tell(as_json: bool) -> Iterator[None]:
     try:
-        yield
+        with progress("Checking"):
+            yield
     except PlainError as error:
         print(json.dumps({"error": str(error)}) if as_json else f"The check could not run. {error}")
         raise typer.Exit(2) from error

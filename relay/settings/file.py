@@ -47,7 +47,7 @@ class _Given(Settings):
 
 def entries(home: Home) -> list[Entry]:
     """What a start would use now, as JSON, with anything that looks like a secret cut out."""
-    values, defaults = Settings.load(home).model_dump(mode="json"), _Given().model_dump(mode="json")
+    values, defaults = Settings.load(home).model_dump(mode="json"), _Given.model_validate({}).model_dump(mode="json")
     in_file, in_environment = written(home), EnvSettingsSource(Settings)()
     return [
         Entry(
@@ -95,7 +95,7 @@ def set_value(home: Home, typed: str, text: str) -> str:
         parsed = getattr(_checked(document, name, {name: value}), name)
         if isinstance(parsed, int | float) and type(parsed) in (bool, int, float):
             value = int(parsed) if isinstance(parsed, float) and parsed.is_integer() and parsed < 1e15 else parsed
-        if name in document or parsed != getattr(_Given(), name):
+        if name in document or parsed != getattr(_Given.model_validate({}), name):
             document[name] = value
     return f"{name} is now {as_text(value)}. {_effect(name)}"
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from relay.account.keys import Key, Keys
+from relay.cli.report import AsJson, fields, report
 from relay.manage.site import Site
 from relay.state.audit import HOST
 
@@ -26,9 +27,10 @@ def add(
 
 
 @key.command("list")
-def list_keys() -> None:
+def list_keys(as_json: AsJson = False) -> None:
     """List the keys."""
-    print("\n".join(map(_line, Keys(Site.open().database).all().values())) or "There are none.")
+    keys = Keys(Site.open().database).all().values()
+    report(as_json, [fields(each, "name read_only grave") for each in keys], map(_line, keys), "There are none.")
 
 
 @key.command()

@@ -10,6 +10,7 @@ import typer
 
 from relay.account.rules import DAY, Rule
 from relay.account.tables import rules
+from relay.cli.report import AsJson, report
 from relay.manage.site import Site
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
@@ -64,12 +65,12 @@ def add(
 
 
 @rule.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show each."""
-    found = Site.open().database.run(rules.select())
+    found = Site.open().database.run(rules.select()).all()
     shown = {row.id: {name: value for name, value in row.rule.items() if value} for row in found}
     lines = [f"{number}  {json.dumps(each, ensure_ascii=False)}" for number, each in shown.items()]
-    print("\n".join(lines) or "There is no rule.")
+    report(as_json, [{"id": row.id} | vars(Rule(**row.rule)) for row in found], lines, "There is no rule.")
 
 
 @rule.command()

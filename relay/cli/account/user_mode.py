@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from relay.account.tables import USER_MODE
+from relay.cli.report import AsJson, report
 from relay.manage.site import Site
 from relay.state.audit import HOST
 from sidecar import rpc
@@ -31,7 +32,9 @@ def logged_in(alias: str) -> list[dict[str, Any]]:
     return found
 
 
-def user_mode(switch: Annotated[Switch | None, typer.Argument()] = None, account: Alias = "") -> None:
+def user_mode(
+    switch: Annotated[Switch | None, typer.Argument()] = None, account: Alias = "", as_json: AsJson = False
+) -> None:
     """Let the agent converse as an account, with those who may use the bot. Without a word, show where it does."""
     stored, accounts = Site.open(), logged_in(account)
     if switch == Switch.ON and len(accounts) > 1:
@@ -45,5 +48,5 @@ def user_mode(switch: Annotated[Switch | None, typer.Argument()] = None, account
         if switch:
             stored.database.set_fact(USER_MODE, since)
             stored.audit.record("user mode", HOST, account=account, switch=switch)
-    for each in accounts:
-        print(f"{each['alias']}: user mode is {'on' if str(each['id']) in since else 'off'}.")
+    rows = [{"account": each["alias"], "on": str(each["id"]) in since} for each in accounts]
+    report(as_json, rows, (f"{each['account']}: user mode is {'on' if each['on'] else 'off'}." for each in rows))

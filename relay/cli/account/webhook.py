@@ -13,6 +13,7 @@ import typer
 from relay.account.tables import KINDS, deliveries, webhooks
 from relay.account.webhooks import post, secret_name
 from relay.cli.prompts import read_secret
+from relay.cli.report import AsJson, fields, report
 from relay.manage.site import Site
 from relay.signing import PREFIX, key_of, new_secret
 from relay.state.audit import HOST
@@ -58,17 +59,17 @@ def add(
 
 
 @webhook.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show each, with what waits for it."""
-    run = Site.open().database.run
-    for each in (found := run(webhooks.select()).all()):
+    run, rows, lines = Site.open().database.run, [], []
+    for each in run(webhooks.select()).all():
         waiting = run(sql.select(sql.func.count()).where(deliveries.c.webhook == each.id)).scalar()
         source = f"{each.account or 'all accounts'}, {' '.join(map(str, each.chats)) or 'all chats'}"
-        print(
+        rows.append(fields(each, "id url kinds account chats") | {"waiting": waiting, "problem": each.problem or ""})
+        lines.append(
             f"{each.id}  {each.url}  {','.join(each.kinds)}  {source}  {waiting} waiting. {each.problem or ''}".strip()
         )
-    if not found:
-        print("There is no webhook.")
+    report(as_json, rows, lines, "There is no webhook.")
 
 
 @webhook.command()
