@@ -18,6 +18,7 @@ x-service: &service
       BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
       WITH_WHISPER: ${RELAY_WHISPER_MODEL:+1}
   restart: unless-stopped
+  stop_grace_period: 3s # a service ends itself within two
   tmpfs: [/tmp]
   logging:
     driver: local
@@ -92,6 +93,7 @@ services:
       RELAY_SOCIAL_AUTHOR_REPLIES:
       RELAY_RUNTIME:
       RELAY_RUNTIMES:
+      RELAY_HISTORY_MEGABYTES:
       RELAY_MAX_STEPS:
       RELAY_MAX_REPLY_TOKENS:
       RELAY_MAX_SANDBOXES:
@@ -234,6 +236,8 @@ services:
     restart: unless-stopped
     security_opt: ["no-new-privileges:true"]
     ports: ["127.0.0.1:8793:8080"]
+    logging:
+      driver: local
     volumes:
       - ./docker/searxng.yml:/etc/searxng/settings.yml:ro
 

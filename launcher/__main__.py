@@ -71,7 +71,7 @@ async def main(home: Home) -> None:
 
     await asyncio.gather(
         rpc.listen(home.socket("launcher", "launch"), serve, limit=1 << 18),
-        rpc.serve(home.socket("launcher", "host"), host.operations(home)),
+        rpc.serve(home.socket("launcher", "host"), host.operations(home) | {"workspaces": containers.workspaces}),
         health.report(home, "launcher", containers.problems),
     )
 

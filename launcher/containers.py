@@ -65,6 +65,10 @@ class Containers:
             return ["Docker is down or the sandbox image is gone. Run `docker compose up --build`."]
         return []
 
+    def workspaces(self) -> list[str]:
+        prefix, names = f"{self._instance}_workspace-", (str(each.name) for each in self._docker.volumes.list())
+        return sorted(name.removeprefix(prefix) for name in names if name.startswith(prefix))
+
     def remove_leftovers(self) -> None:
         for found in self._docker.api.containers(all=True, filters={"label": f"{LABEL}={self._instance}"}):
             self._remove(found["Id"])

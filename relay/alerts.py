@@ -37,10 +37,12 @@ class Alerts:
         if (alerts := self.database.fact("alerts") or {}).pop(key, None):
             self.database.set_fact("alerts", alerts)
 
+    def of(self, kind: str) -> set[str]:
+        return {key.partition(":")[2] for key in self.database.fact("alerts") or {} if key.startswith(f"{kind}:")}
+
     def settle(self, kind: str, found: dict[str, str]) -> None:
         """Raises these, and clears every other of their kind."""
-        for key in self.database.fact("alerts") or {}:
-            if key.startswith(f"{kind}:") and key.partition(":")[2] not in found:
-                self.clear(key)
+        for name in self.of(kind) - found.keys():
+            self.clear(f"{kind}:{name}")
         for name, text in found.items():
             self.raise_(f"{kind}:{name}", text)

@@ -75,6 +75,8 @@ from .telegram import token
 from .telegram.client import FloodError, Telegram
 from .telegram.poller import Poller
 from .ton.wallet import Wallet
+from .upkeep.retention import Retention
+from .upkeep.watch import Watch
 from .web.switch import Switch
 
 log = logging.getLogger(__name__)
@@ -97,8 +99,10 @@ async def main(home: Home) -> None:
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
         poller = Poller(telegram)
-        tasks.create_task(health.report(home, "relay", lambda: list(filter(None, [poller.problem]))))
+        checks = [lambda: poller.problem]
+        tasks.create_task(health.report(home, "relay", lambda: [found for check in checks if (found := check())]))
         core = Core(tasks, telegram, await poller.identify(), models, vault, redactor)
+        checks.append(core.outbox.problem)
         if adopt(database, core.bot):
             core.audit.record("bot replaced", HOST, bot=core.bot["id"])
         await Relay(core, model_socket, secret).run(poller)
@@ -138,7 +142,7 @@ class Relay:
         self.router = Router(
             core, self.inbox, self.limits, self.commands, self.turns.wake, plugins.commands_of, plugins.inline_query
         )
-        door = Door(core.roster, self.codes, audit, claim_secret)
+        door = Door(core.roster, self.codes, audit, claim_secret, core.moves)
         self.intake = Intake(core, self.inbox, door, self.router.wake, self.turns.follow_group)
         self.account = Account(core, self.providers, self.intake)
         self.live = Live(
@@ -147,6 +151,8 @@ class Relay:
 
     async def run(self, poller: Poller) -> None:
         core = self.core
+        retention = Retention(core.database, core.alerts, core.backend, core.settings.history_megabytes)
+        retention.compact_if_old()
         self.plugins.tick()  # before any turn resumes
         await self.providers.start()
         for part in (core.cards, self.turns, self.router):
@@ -162,6 +168,8 @@ class Relay:
             _check_key(core.models),
             self.memory.run(),
             self.mcp.run(),
+            Watch(core.alerts, core.models, self.providers.connected).run(),
+            retention.run(),
             self.jobs.listen(),
             Switch(self.live).run(),
         ):

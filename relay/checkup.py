@@ -12,6 +12,7 @@ from sidecar.errors import PlainError, SetupError
 from sidecar.home import Home
 from sidecar.tiers import Tier
 
+from .alerts import open_alerts
 from .identity import Chat, Person, Turn
 from .model.models import Models
 from .people.door import preset_secret
@@ -40,6 +41,7 @@ async def examine(home: Home, tell: Tell) -> bool:
         **{service: partial(_service, home, service) for service in settings.services},
         "model": partial(_model, home, settings),
         "admin": partial(_admin, home, settings),
+        "alerts": partial(_alerts, home),
     }
     with contextlib.suppress(PlainError):  # the vault's own line says so
         proxy = await rpc.Client(home.socket("vault", "catalogue"), patience=0).call("ton_proxy")
@@ -113,6 +115,13 @@ async def _model(home: Home, settings: Settings) -> str:
     with contextlib.closing(Database(home)) as database:
         async with Models(home, database, settings) as models:
             return await models.probe(free=False)
+
+
+def _alerts(home: Home) -> str:
+    with contextlib.closing(Database(home)) as database:
+        if alerts := open_alerts(database):
+            raise SetupError(" ".join(alerts))
+    return "none"
 
 
 def _admin(home: Home, settings: Settings) -> str:

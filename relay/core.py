@@ -20,6 +20,7 @@ from .outbox.courier import Courier
 from .outbox.letters import Letters
 from .outbox.outbox import Outbox
 from .people.access import Access
+from .people.moves import Moves
 from .people.roster import Roster
 from .people.second_factor import SecondFactor
 from .people.zones import Zones
@@ -63,6 +64,8 @@ class Core:
         self.outbox = outbox = Outbox(tasks, self.letters, self.courier, audit)
 
         self.roster, self.switches = Roster(database, self.settings, bot["id"]), Switches(database)
+        self.moves = Moves(database, self.roster)
+        telegram.account_of = self.moves.real
         self.alerts = Alerts(database, outbox, self.roster)
         self.access, self.zones = Access(self.roster, self.switches), Zones(self.switches)
         self.second_factor = SecondFactor(rpc.Client(self.home.socket("totp", "verify")), self.roster, outbox, audit)

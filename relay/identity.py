@@ -96,6 +96,10 @@ class Turn:
 
         Cards come to the same chat, but nothing personal is within its reach: no file, memory, grant or credential.
         """
-        room = f"{name[:30]}-{hashlib.sha256(f'{name} {self.person.workspace}'.encode()).hexdigest()[:16]}"
+        room = annex_room(name, self.person.workspace)
         person = replace(self.person, tier=Tier.WRITE_LOCAL, room=room, annex=name)
         return replace(self, person=person, origin=self, memory="", words="", writable=frozenset(), only_looks=False)
+
+
+def annex_room(name: str, workspace: str) -> str:
+    return f"{name[:30]}-{hashlib.sha256(f'{name} {workspace}'.encode()).hexdigest()[:16]}"

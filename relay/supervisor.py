@@ -23,7 +23,7 @@ OWN = {
     "totp": ("RELAY_TOTP_",),
 }
 NOT_THE_RELAYS = ("RELAY_VAULT_KEY", "RELAY_TOTP_KEY")
-PR_SET_PDEATHSIG, STEADY_SECONDS, PAUSE_SECONDS = 1, 10, 2
+PR_SET_PDEATHSIG, STEADY_SECONDS, PAUSE_SECONDS, STOP_SECONDS = 1, 10, 2, 2.2
 
 
 def environment_of(service: str) -> dict[str, str]:
@@ -38,21 +38,35 @@ def start(service: str) -> subprocess.Popen[bytes]:
         env=environment_of(service),
         stdin=subprocess.DEVNULL,
         process_group=0,  # Ctrl-C reaches only us, and we stop them in order
-        preexec_fn=lambda: ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
+        preexec_fn=lambda: sys.platform == "linux" and ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
     )
 
 
 def supervise(running: dict[str, subprocess.Popen[bytes]]) -> int:
     last_crash = -float(STEADY_SECONDS)
     while True:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+        ended, status = os.wait()
         for service, process in running.items():
+            if process.pid == ended:
+                process.returncode = os.waitstatus_to_exitcode(status)
             if process.poll() == EXIT_SETUP:
                 return EXIT_SETUP
             if process.returncode is not None:
                 print(f"The {service} service stopped ({process.returncode}). Starting it again.", file=sys.stderr)
                 time.sleep(PAUSE_SECONDS if time.monotonic() - last_crash < STEADY_SECONDS else 0)
                 running[service], last_crash = start(service), time.monotonic()
+
+
+def stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    deadline = time.monotonic() + STOP_SECONDS
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(deadline - time.monotonic())
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)  # and its helpers, such as the one that seals the audit log
+        process.wait()
 
 
 def main() -> int:
@@ -69,10 +83,10 @@ def main() -> int:
     except KeyboardInterrupt:
         return 0
     finally:
-        for process in running.values():
-            process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(5)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        stop([running.pop("relay")])  # first, or its turns would fail for want of the vault, and not resume
+        stop(list(running.values()))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """The layout of `RELAY_HOME`. Under Compose each service mounts only its own parts of it."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import SetupError
 
-SOCKET_PATH_LIMIT = 107
+SOCKET_PATH_LIMIT = 107 if sys.platform == "linux" else 103
 
 
 @dataclass(frozen=True)

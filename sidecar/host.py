@@ -69,6 +69,9 @@ def operations(home: Home) -> dict[str, Callable[..., Any]]:
     def folders(workspace: str) -> list[dict[str, Any]]:
         return [asdict(folder) for folder in read(home).folders_of(workspace)]
 
+    def workspaces() -> list[str]:
+        return sorted(each.name for each in home.root.glob("workspaces/*"))
+
     def restartable() -> list[str]:
         return list(read(home).restartable)
 
@@ -77,4 +80,4 @@ def operations(home: Home) -> dict[str, Callable[..., Any]]:
             raise RefusedError(f"{name} is not listed. The owner can list it: `relayctl restartable add`.")
         await asyncio.to_thread(RESTARTERS[kind], name)
 
-    return {each.__name__: each for each in (folders, restartable, restart)}
+    return {each.__name__: each for each in (folders, workspaces, restartable, restart)}

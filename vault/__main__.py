@@ -24,7 +24,7 @@ from typing import Any
 from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
 
-from . import ton_sites
+from . import oauth, ton_sites
 from .accounts import CHUNK, Accounts, tunnel
 from .consent import Consent
 from .keeper import Keeper
@@ -56,7 +56,7 @@ async def main(home: Home) -> None:
             rpc.listen(home.socket("mtproto", "tunnel"), tunnel, CHUNK),
             http.serve(home.socket("vault", "proxy"), proxy.forward),
             http.serve(home.socket("vault", "model"), models.forward),
-            rpc.serve(home.socket("vault", "catalogue"), listing),
+            rpc.serve(home.socket("vault", "catalogue"), listing | {"lapsed": partial(oauth.lapsed, keeper)}),
             health.report(home, "vault", models.problems),
         )
 

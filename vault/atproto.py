@@ -17,6 +17,10 @@ from .dialler import Dialler
 REJECTED = (400, 401)
 
 
+class LapsedError(RefusedError):
+    """The token server is well, and will not renew this consent."""
+
+
 async def renewed(dialler: Dialler, old: Credential) -> Credential:
     status, granted = await _ask(dialler, old, "refreshSession", {"Authorization": f"Bearer {old.secret}"})
     return await signed_in(dialler, old) if status in REJECTED else _with_session(old, status, granted)
@@ -66,6 +70,6 @@ def _with_session(old: Credential, status: int, granted: dict[str, Any]) -> Cred
         )
     except (ValueError, LookupError, TypeError, AttributeError):
         mend = "Check the handle, and give a new app password to `relayctl providers setup bluesky`."
-        raise RefusedError(
+        raise (LapsedError if status in REJECTED else RefusedError)(
             f"Bluesky gave no session (HTTP {status}). {mend if status in REJECTED else 'Try again later.'}"
         ) from None

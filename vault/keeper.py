@@ -108,6 +108,17 @@ class Keeper:
         with self.store.edit() as entries:
             return entries.pop(f"{host} {owner}", None) is not None
 
+    def forget(self, person: str) -> int:
+        """All that a person owns, at any provider too, and their share in what others own."""
+        with self.store.edit() as entries:
+            theirs = [name for name in entries if " " in name and name.split(" ")[-1].split(":")[-1] == person]
+            for name, entry in list(entries.items()):
+                if name in theirs:
+                    del entries[name]
+                elif name[0] != "/":
+                    entry["shared"] = [each for each in entry.get("shared", []) if each != person]
+        return len(theirs)
+
     def change_endpoints(self, change: Callable[[list[Endpoint]], list[Endpoint]]) -> None:
         with self.store.edit() as entries:
             entries[ENDPOINTS] = [asdict(each) for each in change(self.endpoints())]

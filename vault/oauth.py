@@ -1,6 +1,7 @@
 """Keeps OAuth2 access tokens fresh: one refresh however many requests wait, stored before it is used."""
 
 import asyncio
+import hashlib
 import json
 import time
 from dataclasses import replace
@@ -19,6 +20,7 @@ from .logins import SUBSCRIPTIONS
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
 JSON = FORM | {"Content-Type": "application/json"}
+LAPSED = "/lapsed "  # and a credential's name: the digest of the secret that was refused
 
 
 class Refresher:
@@ -37,8 +39,16 @@ class Refresher:
         self._keeper.renew(credential, replace(credential, expires_at=0))
 
     async def _refresh(self, old: Credential) -> Credential:
-        new = await (atproto.renewed(self._dialler, old) if old.kind == Kind.ATPROTO else self._granted(old))
+        try:
+            new = await (atproto.renewed(self._dialler, old) if old.kind == Kind.ATPROTO else self._granted(old))
+        except atproto.LapsedError:
+            with self._keeper.store.edit() as entries:
+                entries[LAPSED + old.name] = _digest(old)
+            raise
         self._keeper.renew(old, new)
+        if LAPSED + old.name in self._keeper.store.entries():
+            with self._keeper.store.edit() as entries:
+                entries.pop(LAPSED + old.name, None)
         return new
 
     async def _granted(self, old: Credential) -> Credential:
@@ -56,8 +66,29 @@ class Refresher:
                     expires_at=time.time() + 0.9 * float(granted.get("expires_in") or 3600),
                 )
             except (aiohttp.ClientError, ValueError, LookupError, TypeError, AttributeError):
-                mend = f"runtimes login {old.host}" if old.owner == LOGIN else f"vault add {old.host} --type oauth2"
-                raise RefusedError(
+                raise (atproto.LapsedError if reply.status in atproto.REJECTED else RefusedError)(
                     f"The token server gave no new token for {old.host} (HTTP {reply.status}). "
-                    f"If that lasts, store a new refresh token: `relayctl {mend}`."
+                    f"If that lasts, store a new refresh token: `{_mend(old)}`."
                 ) from None
+
+
+def lapsed(keeper: Keeper) -> dict[str, str]:
+    """What to tell the admin, by credential. One that has been replaced or removed is no longer among them."""
+    entries = keeper.store.entries()
+    return {
+        name: f"The consent for {each.host} ({each.owner}) has expired or was withdrawn. Renew it: `{_mend(each)}`."
+        for name, each in keeper.credentials().items()
+        if entries.get(LAPSED + name) == _digest(each)
+    }
+
+
+def _digest(credential: Credential) -> str:
+    return hashlib.sha256(credential.secret.encode()).hexdigest()
+
+
+def _mend(old: Credential) -> str:
+    if old.owner.startswith("google:"):
+        return "/providers connect google"
+    if old.kind == Kind.ATPROTO:
+        return "relayctl providers setup bluesky"
+    return f"relayctl runtimes login {old.host}" if old.owner == LOGIN else f"relayctl vault add {old.host} --type oauth2"

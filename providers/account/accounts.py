@@ -12,7 +12,7 @@ from sidecar.errors import CodedError
 from sidecar.files import replace_file
 from sidecar.home import Home
 
-from .client import Account
+from .client import LOGGED_OUT, Account
 from .files import Files
 
 log = logging.getLogger(__name__)
@@ -48,6 +48,19 @@ class Accounts:
             {"alias": alias, **each.stored["user"], "connected": each.ready.is_set(), "problem": each.problem}
             for alias, each in self.logged_in().items()
         ]
+
+    async def logged_out(self) -> dict[str, str]:
+        """What to tell the admin, by alias. The dead key is noted, so that this lasts until a login brings another."""
+        for each in self.logged_in().values():
+            refused = each.logged_out or isinstance(each._updates_error, LOGGED_OUT)
+            if refused and each.stored.get("dead key") != each.stored["key"]:
+                each.stored["dead key"] = each.stored["key"]
+                await self.store(each.alias, each.stored)
+        return {
+            alias: f"The Telegram account {alias} is logged out. Run `relayctl account login`."
+            for alias, each in self.by_alias.items()
+            if each.stored.get("dead key") == each.stored["key"]
+        }
 
     async def choose(self, alias: str | None, writes: bool) -> Account:
         """A read may leave the account out, and gets the first."""

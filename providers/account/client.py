@@ -22,6 +22,14 @@ from .pace import Pace
 from .transport import Session, tunnel_through
 
 FLOOD_SLEEP_SECONDS = 10  # a longer wait is reported
+LOGGED_OUT = (
+    errors.AuthKeyUnregisteredError,
+    errors.AuthKeyDuplicatedError,
+    errors.SessionRevokedError,
+    errors.SessionExpiredError,
+    errors.UserDeactivatedError,
+    errors.UserDeactivatedBanError,
+)
 FLOODS = (errors.FloodWaitError, errors.FloodPremiumWaitError, errors.SlowModeWaitError)
 USERNAME = re.compile(r"(?:@|(?:https?://)?(?:t|telegram)\.me/)?([a-z]\w{2,31})/?", re.ASCII | re.IGNORECASE)
 written: ContextVar[list[str]] = ContextVar("written")
@@ -45,7 +53,7 @@ class Account(TelegramClient):  # type: ignore[misc]
         )
         self.alias, self.stored, self.files, self.parse_mode = alias, stored, files, None
         self.guard, self.pace = Guard(bots, partial(super()._call, self._sender)), Pace()
-        self.ready, self.problem = asyncio.Event(), ""
+        self.ready, self.problem, self.logged_out = asyncio.Event(), "", False
 
     async def _call(self, sender: Any, request: Any, ordered: bool = False, flood_sleep_threshold: Any = None) -> Any:
         for each in (requests := request if utils.is_list_like(request) else [request]):
@@ -133,6 +141,7 @@ class Account(TelegramClient):  # type: ignore[misc]
         if isinstance(error, FLOODS):
             return CodedError("flood_wait", f"Telegram asks for a pause of {error.seconds} s.", seconds=error.seconds)
         if isinstance(error, errors.UnauthorizedError | errors.AuthKeyError):
+            self.logged_out = self.logged_out or isinstance(error, LOGGED_OUT)
             return CodedError("auth_required", f"{self.alias} is logged out. Run `relayctl account login`.")
         if isinstance(error, errors.ServerError | errors.TimedOutError | OSError | EOFError):
             return UnreachableError(f"Telegram gave no answer ({error}).")

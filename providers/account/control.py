@@ -15,6 +15,7 @@ def operations(accounts: Accounts) -> dict[str, Callable[..., Any]]:
         **{name: getattr(logins, name) for name in ("begin", "send_code", "verify", "qr", "probe", "logout")},
         "set_bot": accounts.set_bot,
         "accounts": accounts.listing,
+        "logged_out": accounts.logged_out,
         "events": Events(accounts).take,
         **{each.__name__: each for each in (conversing.say, conversing.hand, conversing.typing, conversing.download)},
     }

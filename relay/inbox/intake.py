@@ -46,7 +46,7 @@ class Intake:
             for update in updates:
                 if self.inbox.has_seen(update["update_id"]):
                     continue
-                if not (message := parse(update, self.core.bot)):
+                if not (message := parse(self.core.moves.incoming(update), self.core.bot)):
                     self.core.audit.record("update skipped", HOST, fields=" ".join(update))
                 kept = message and self._admit(message)
                 self.inbox.add(update["update_id"], kept)
@@ -93,7 +93,9 @@ class Intake:
     def _knock(self, message: Message) -> None:
         name, typed = message.command()
         try:
-            self.core.outbox.tell(message.chat, self.door.knock(message.sender, message.name, typed, name == "claim"))
+            account = self.core.moves.real(message.sender)
+            welcome = self.door.knock(message.sender, message.name, typed, name == "claim")
+            self.core.outbox.tell(message.chat._replace(id=self.core.moves.ours(account)), welcome)  # it may have moved
         except RefusedError as error:
             if self._for_strangers.spend():
                 self.core.outbox.tell(message.chat, str(error))

@@ -9,7 +9,7 @@ from sidecar.errors import PlainError
 
 from .budget import CapError
 from .call import Target
-from .failures import BadRequestError
+from .failures import BadRequestError, NoCreditError
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +20,7 @@ REST_SECONDS = 60
 class Chain:
     def __init__(self) -> None:
         self._failed_at: dict[str, float] = {}
+        self.unpaid: dict[str, bool] = {}  # by provider, as of its last word on that
 
     async def run(
         self, targets: list[Target], retries: int, attempt: Callable[[Target, int], Awaitable[Result]]
@@ -37,12 +38,15 @@ class Chain:
                 errors[target.name] = error
             except PlainError as error:
                 errors[target.name] = error
+                if isinstance(error, NoCreditError):
+                    self.unpaid[target.provider] = True
                 if not isinstance(error, BadRequestError):  # one user's request must not move everyone
                     self._failed_at[target.name] = time.monotonic()
                 if len(order) > 1:
                     log.warning("The model %s failed. %s", target.name, error)
             else:
                 self._failed_at.pop(target.name, None)
+                self.unpaid[target.provider] = False
                 return result
         raise errors[targets[0].name]
 

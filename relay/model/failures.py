@@ -12,6 +12,11 @@ from .call import Target
 
 FIX_ANTHROPIC = "Correct ANTHROPIC_API_KEY in .env, or run `relayctl vault add api.anthropic.com`."
 TOO_LONG = re.compile(r"too long|context[ _](length|size|window)|maximum number of tokens", re.IGNORECASE)
+NO_CREDIT = re.compile(r"credit balance is too low|insufficient[ _](quota|credits|balance)", re.IGNORECASE)
+
+
+class NoCreditError(RefusedError):
+    """The account at the provider needs money."""
 
 
 class NoSuchModelError(RefusedError):
@@ -43,8 +48,8 @@ def explain(response: httpx2.Response, body: object, target: Target) -> PlainErr
             f"The provider has no such model as {target.model} ({said}). "
             "Check /model, RELAY_MODEL, RELAY_UTILITY_MODEL and RELAY_OBSERVER_MODEL."
         )
-    if status in (402, 403):
-        return RefusedError(
+    if (unpaid := status == 402 or NO_CREDIT.search(str(body))) or status == 403:
+        return (NoCreditError if unpaid else RefusedError)(
             f"The model's provider refused the request: {said}. Check the account at {target.provider}."
         )
     if status == 429 or status >= 500:

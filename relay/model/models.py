@@ -13,8 +13,9 @@ from relay.state.database import Database
 from sidecar.errors import RefusedError, UnreachableError
 from sidecar.home import Home
 from sidecar.providers import ANTHROPIC
+from sidecar.tiers import Tier
 
-from .budget import Budget
+from .budget import Budget, Cap
 from .call import CHARACTERS_A_TOKEN, Call, Target
 from .chain import Chain
 from .choices import Choices
@@ -38,6 +39,7 @@ class Models:
 
     def __post_init__(self) -> None:
         self._client, self._chain = Client(self.home.socket("vault", "model")), Chain()
+        self.unpaid = self._chain.unpaid
         self._choices = Choices(self.database, self.settings)
         self._budget = Budget(self.database, self.settings, lambda chat, text: self.tell(chat, text))
         self._standing_in: dict[Chat, str] = {}
@@ -63,6 +65,10 @@ class Models:
     def admit(self, person: Person, target: Target) -> None:
         if not target.listing.is_free:
             self._budget.check(person)
+
+    def reached(self) -> list[Cap]:
+        """Of the caps on everyone together."""
+        return [cap for cap in self._budget.caps(Person(0, Tier.FULL_ACCESS, admin=True)) if 0 < cap.limit <= cap.spent]
 
     def spend(self, person: Person, turn: int | None, target: Target, tokens: Tokens) -> None:
         self._budget.spend(person, turn, f"{target.provider}/{target.model}", tokens, target.listing.dollars(tokens))

@@ -32,12 +32,17 @@ class Lane:
     def __init__(self, chat: int, letters: Letters, courier: Courier, shared: Bucket, audit: Audit) -> None:
         self.glimpses: dict[str, Callable[[], Awaitable[None]]] = {}
         self.takes_drafts, self.flooded_until = chat > 0, 0.0
+        self._trying_since: float | None = None  # to send one message
         self._chat, self._letters, self._courier, self._audit = chat, letters, courier, audit
         self._own, self._shared = Bucket(BURST, PER_SECOND if chat > 0 else PER_SECOND_IN_GROUPS), shared
         self._woken, self._pause = asyncio.Event(), FIRST_PAUSE
 
     def wake(self) -> None:
         self._woken.set()
+
+    def overdue(self) -> float:
+        """For how many seconds nothing has gone, though a letter is due and Telegram has asked for no pause."""
+        return 0 if self._trying_since is None else time.monotonic() - max(self._trying_since, self.flooded_until)
 
     async def take_turn(self) -> None:
         if (wait := self.flooded_until - time.monotonic()) > 0:
@@ -50,10 +55,12 @@ class Lane:
         while True:
             self._woken.clear()
             queued = self._letters.next(self._chat)
+            due = queued and queued.due <= time.time()
+            self._trying_since = (self._trying_since or time.monotonic()) if due else None
             try:
-                if queued and queued.due <= time.time():
+                if queued and due:
                     await self._deliver(queued)
-                    self._pause = FIRST_PAUSE
+                    self._pause, self._trying_since = FIRST_PAUSE, None
                 elif self.glimpses and self._own.tokens >= SPARE_IN_CHAT and self._shared.tokens >= SPARE_IN_ALL:
                     with contextlib.suppress(RejectedError, *TROUBLE):
                         await self.glimpses.pop(next(iter(self.glimpses)))()
@@ -114,7 +121,7 @@ class Lane:
             await self.take_turn()
             if parts:
                 await self._courier.put(queued.chat, part, once=letter.once + len(parts))
-                letter.parts = parts
+                letter.parts, self._trying_since = parts, time.monotonic()
                 self._letters.save(queued)
             else:
                 await self._courier.put(queued.chat, part, letter.tag, letter.buttons, letter.once)

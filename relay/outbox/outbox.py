@@ -20,6 +20,7 @@ from .pace import Bucket
 from .parts import split
 
 BURST, PER_SECOND = 30, 30
+STUCK_SECONDS = 120
 
 
 class Outbox:
@@ -39,6 +40,12 @@ class Outbox:
         """Those from before a restart, and from `relayctl send`."""
         for chat in self._letters.chats():
             self._lane(chat).wake()
+
+    def problem(self) -> str:
+        """For the health check. An account that is logged out has an alert instead: a restart would not mend it."""
+        if any(lane.overdue() > STUCK_SECONDS for chat, lane in self._lanes.items() if not Chat(chat).is_account):
+            return "Delivery is stuck: messages wait, and are kept. Check the network, and that the vault is running."
+        return ""
 
     def greet_guest(self, chat: Chat, query: str) -> None:
         if not self._letters.message(guest_tag(chat)):

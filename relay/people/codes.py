@@ -13,10 +13,11 @@ import sqlalchemy as sql
 from relay.state.database import PER_BOT, Database, metadata
 from sidecar.errors import RefusedError
 
-Kind = Literal["claim", "invite", "link"]
+Kind = Literal["claim", "invite", "link", "recover"]
 ALPHABET = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # nothing that looks like something else
 LENGTH, TRIES, LOCK_SECONDS = 12, 5, 900
-MINUTES: dict[Kind, int] = {"claim": 30, "invite": 24 * 60, "link": 10}
+MINUTES: dict[Kind, int] = {"claim": 30, "invite": 24 * 60, "link": 10, "recover": 30}
+OF_THE_OWNER = ("claim", "recover")
 
 codes = sql.Table(
     "codes",
@@ -59,8 +60,8 @@ class Codes:
         word, now = random_word(LENGTH), time.time()
         with self._database.transaction():
             self._database.run(codes.delete().where(codes.c.expires_at < now))
-            if kind == "claim":
-                self.withdraw(Code("claim"))
+            if kind in OF_THE_OWNER:
+                self.withdraw(Code(kind))
             expires_at = now + 60 * MINUTES[kind]
             self._database.add(codes, digest=_digest(word), kind=kind, grants=grants, expires_at=expires_at, misses=0)
         return "-".join(re.findall("....", word))
@@ -83,7 +84,7 @@ class Codes:
     def count_miss(self, sender: int) -> None:
         """Anyone's miss counts against the claim code, so more accounts buy no more guesses at it."""
         self._database.add(wrong_codes, sender=sender, at=time.time())
-        self._database.run(codes.update().where(codes.c.kind == "claim").values(misses=codes.c.misses + 1))
+        self._database.run(codes.update().where(codes.c.kind.in_(OF_THE_OWNER)).values(misses=codes.c.misses + 1))
 
 
 def _digest(word: str) -> str:

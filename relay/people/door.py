@@ -12,11 +12,13 @@ from sidecar.errors import RefusedError, SetupError
 from sidecar.tiers import Tier
 
 from .codes import MINUTES, Code, Codes
+from .moves import Moves
 from .roster import Roster
 
 log = logging.getLogger(__name__)
 
 SHORTEST_SECRET = 16
+WELCOME_BACK = "This account is now the admin, with all that was yours. The old one and any linked to it are cut off."
 WELCOME_OWNER = "You are the admin, with FULL_ACCESS. Just start chatting, or add an authenticator: /auth setup."
 
 
@@ -39,7 +41,8 @@ def claim_notice(codes: Codes, username: str) -> str:
 
 
 class Door:
-    def __init__(self, roster: Roster, codes: Codes, audit: Audit, secret: str) -> None:
+    def __init__(self, roster: Roster, codes: Codes, audit: Audit, secret: str, moves: Moves) -> None:
+        self._moves = moves
         self._roster, self._codes, self._audit, self._secret = roster, codes, audit, secret
 
     def knock(self, sender: int, name: str, typed: str, preset: bool) -> str:
@@ -68,6 +71,9 @@ class Door:
             self._codes.withdraw(code)
             log.info("Telegram user %s has claimed the bot.", sender)
             return WELCOME_OWNER
+        if code.kind == "recover":
+            self._moves.move_admin_to(sender)
+            return WELCOME_BACK
         if code.kind == "invite":
             self._roster.admit(sender, Tier(code.grants))
             return f"Welcome. Your tier is {code.grants}. Just start chatting, or see /help."

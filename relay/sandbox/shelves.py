@@ -51,7 +51,8 @@ class Shelves:
             parcels = {name: each for supply in self.suppliers for name, each in supply(turn.person).items()}
             wanted = {name: each.stamp for name, each in parcels.items()}
             # What a shelf holds is forgotten at a restart, so one that was lost or half filled is mended.
-            if self._held.pop(shelf, None) != wanted and (wanted or self._database.fact(shelf)):
+            erased = wanted and not self._database.fact(shelf)
+            if (self._held.pop(shelf, None) != wanted or erased) and (wanted or self._database.fact(shelf)):
                 self._database.set_fact(shelf, True)
                 await self._fill(shelf, parcels, turn)
                 self._database.set_fact(shelf, bool(wanted))

@@ -22,6 +22,7 @@ from .models import ModelSettings
 from .runtimes import RuntimeSettings
 from .social import SocialSettings
 from .speech import SpeechSettings
+from .upkeep import UpkeepSettings
 from .web import WebSettings
 
 NOT_SETTINGS = ("home", "claim_secret", "vault_key", "vault_key_file", "totp_key", "totp_key_file")
@@ -34,6 +35,7 @@ class Settings(
     JobSettings,
     RuntimeSettings,
     SocialSettings,
+    UpkeepSettings,
     AccountApiSettings,
     WebSettings,
     BaseSettings,

@@ -15,7 +15,7 @@ from sidecar.errors import SetupError
 from sidecar.home import Home
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON")
+PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864")
 PER_BOT = {"per_bot": True}  # marks a table whose rows mean nothing to another bot
 
 metadata = sql.MetaData()
@@ -32,6 +32,8 @@ class Database:
         self._in_transaction = False
         try:
             self.connection = engine.connect()
+            if not self._raw("PRAGMA page_count").scalar():  # only an empty file takes this
+                self._raw("PRAGMA auto_vacuum=INCREMENTAL")
             for pragma in PRAGMAS:
                 self._raw(f"PRAGMA {pragma}")
             self._migrate()

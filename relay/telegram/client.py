@@ -74,6 +74,7 @@ class Telegram:
         except PlainError as error:
             raise SetupError(f"Check TELEGRAM_API_URL in .env. {error}") from error
         self._bot = Bot(token, AiohttpSession(api=server, timeout=CALL_SECONDS))
+        self.account_of: Callable[[int], int] = lambda chat: chat  # see people/moves.py
 
     async def __aenter__(self) -> Self:
         return self
@@ -100,9 +101,8 @@ class Telegram:
 
     async def set_menu(self, summaries: Mapping[str, str], chat: int | None = None) -> None:
         menu = [types.BotCommand(command=name, description=summary) for name, summary in summaries.items()]
-        await self._call(
-            methods.SetMyCommands(commands=menu, scope=types.BotCommandScopeChat(chat_id=chat) if chat else None)
-        )
+        scope = types.BotCommandScopeChat(chat_id=self.account_of(chat)) if chat else None
+        await self._call(methods.SetMyCommands(commands=menu, scope=scope))
 
     async def perform(self, method: str, arguments: Json) -> Any:
         return await self._call(_raw(method)(**arguments))
@@ -177,6 +177,8 @@ class Telegram:
         await self._call(methods.AnswerCallbackQuery(callback_query_id=tap, text=text[:200]))
 
     async def _call(self, method: methods.TelegramMethod[Any], seconds: int | None = None) -> Any:
+        if isinstance(chat := getattr(method, "chat_id", None), int) and self.account_of(chat) != chat:
+            method = method.model_copy(update={"chat_id": self.account_of(chat)})
         try:
             return await self._bot(method, seconds)
         except exceptions.TelegramRetryAfter as error:
