@@ -11,6 +11,8 @@ from relay.settings import Settings
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 
+from .report import AsJson, report
+
 cron = typer.Typer(help="Reminders and scheduled tasks. The running relay sees a change within a second.")
 User = Annotated[int | None, typer.Option(min=1, max=1 << 62, help="A Telegram id.")]
 Number = Annotated[int, typer.Argument(help="The task's number.")]
@@ -18,9 +20,9 @@ WHEN = f"Such as {phrases.EXAMPLES.replace('`', chr(39))}."
 SCRIPT = "Bash that runs first, in the sandbox. If it prints nothing, the rest is skipped."
 
 
-def _show(task: dict[str, Any]) -> None:
+def _line(task: dict[str, Any]) -> str:
     words = " ".join((task["text"] or task["script"]).split())[:60]
-    print(f"{task['id']}: {task['kind']} for {task['person']}, {task['timing']}: {words!r}")
+    return f"{task['id']}: {task['kind']} for {task['person']}, {task['timing']}: {words!r}"
 
 
 @cron.command()
@@ -34,18 +36,16 @@ def add(
 ) -> None:
     """Add a task, by default the admin's. It runs at their tier and in their time zone."""
     given = schedules.NewTask(when=when, text=text, script=script, reminder=reminder, profile=profile, user=user or 0)
-    _show(task := schedules.add_task(Site.open(), given))
+    print(_line(task := schedules.add_task(Site.open(), given)))
     if task["trigger"] == "webhook":
         secret(task["id"])
 
 
 @cron.command("list")
-def list_tasks(user: User = None) -> None:
+def list_tasks(user: User = None, as_json: AsJson = False) -> None:
     """List the tasks, soonest first."""
-    for task in (tasks := schedules.list_tasks(Site.open(), schedules.Whose(user=user or 0, everyone=not user))):
-        _show(task)
-    if not tasks:
-        print("There are no tasks.")
+    tasks = schedules.list_tasks(Site.open(), schedules.Whose(user=user or 0, everyone=not user))
+    report(as_json, tasks, map(_line, tasks), "There are no tasks.")
 
 
 @cron.command()
@@ -56,7 +56,7 @@ def edit(
     script: Annotated[str | None, typer.Option(help=SCRIPT)] = None,
 ) -> None:
     """Change a task's time, text or script."""
-    _show(schedules.edit_task(Site.open(), schedules.Edit(number=number, when=when, text=text, script=script)))
+    print(_line(schedules.edit_task(Site.open(), schedules.Edit(number=number, when=when, text=text, script=script))))
 
 
 @cron.command()
@@ -75,7 +75,7 @@ def secret(number: Number) -> None:
 def _declare(name: str, verb: schedules.Verb, summary: str) -> None:
     @cron.command(name, help=summary)
     def change(number: Number) -> None:
-        _show(schedules.change_task(Site.open(), schedules.Change(number=number, verb=verb)))
+        print(_line(schedules.change_task(Site.open(), schedules.Change(number=number, verb=verb))))
 
 
 _declare("run", "run", "Run a task now.")

@@ -23,6 +23,7 @@ from sidecar.placeholders import placeholder
 from vault.credential import Credential
 from vault.keeper import Keeper
 
+from .report import AsJson, report
 from .vault import open_keeper
 
 mcp = typer.Typer(help="Give the agent the tools of MCP servers.")
@@ -69,10 +70,16 @@ def add(
 
 
 @mcp.command("list")
-def list_(name: Annotated[str, typer.Argument(help="Show all that this one's tools declare.")] = "") -> None:
+def list_(
+    name: Annotated[str, typer.Argument(help="Show all that this one's tools declare.")] = "", as_json: AsJson = False
+) -> None:
     """Show the servers and their tools."""
     store = _store()
-    for kept in map(store.get, [name_for(name)] if name else sorted(store.stamps())):
+    servers = list(map(store.get, [name_for(name)] if name else sorted(store.stamps())))
+    if as_json:  # not through `Site`, since servers can be added before the first start
+        report(True, list(map(operations.described, servers)), [])
+        return
+    for kept in servers:
         print(visible("\n  ".join(filter(None, [str(kept), " ".join(kept.server.address), kept.problem]))))
         if name and kept.tools:
             print(f"  To accept these: relayctl mcp accept {kept.server.name} {kept.version}")

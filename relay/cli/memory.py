@@ -32,6 +32,9 @@ from sidecar import rpc
 from sidecar.errors import RefusedError, UnreachableError
 from sidecar.home import Home
 
+from .progress import progress
+from .report import AsJson, fields, report
+
 LARGEST, EXCERPT = 5_000_000, 500
 User = Annotated[int | None, typer.Option("--user", help="A Telegram id. By default the admin.")]
 Named = Annotated[str, typer.Option("--profile", help="A profile's name. By default none.")]
@@ -70,7 +73,11 @@ def context(message: Annotated[str, typer.Argument()] = "", user: User = None, p
 
 @memory.command()
 def search(
-    words: list[str], user: User = None, profile: Named = "", limit: Annotated[int, typer.Option(min=1, max=500)] = 10
+    words: list[str],
+    user: User = None,
+    profile: Named = "",
+    limit: Annotated[int, typer.Option(min=1, max=500)] = 10,
+    as_json: AsJson = False,
 ) -> None:
     """Search facts, daily notes and past messages."""
     opened, query = _open(user, profile), _typed(" ".join(words))
@@ -79,7 +86,17 @@ def search(
         async with _closing(opened.search):
             return await opened.search.find(opened.scopes.readable(opened.turn.person, profile), query, limit)
 
-    for entry in (found := opened.store.get(asyncio.run(find()))):
+    with progress("Searching"):
+        found = opened.store.get(asyncio.run(find()))
+    if as_json:
+        rows = [
+            fields(each, "id kind text at source speaker lasting")
+            | {"marks": each.marks or [], "household": each.scope == HOUSEHOLD}
+            for each in found
+        ]
+        report(True, rows, [])
+        return
+    for entry in found:
         notes = " [shared]" * (entry.scope == HOUSEHOLD) + (f" [from {', '.join(entry.marks)}]" if entry.marks else "")
         _write(visible(line(entry, opened.turn.zone, EXCERPT) + notes) + "\n")
     if not found:
@@ -162,8 +179,10 @@ async def _check(items: list[document.Item]) -> None:
         without_vault = not await censor.text("?")
     except UnreachableError:
         without_vault = True
-    for item in items:
-        try:
-            await checked(item.text, censor, without_vault)
-        except RefusedError as error:
-            raise RefusedError(f"Line {item.line}: {error} Nothing was imported.") from error
+    with progress("Importing", len(items)) as advance:
+        for item in items:
+            try:
+                await checked(item.text, censor, without_vault)
+            except RefusedError as error:
+                raise RefusedError(f"Line {item.line}: {error} Nothing was imported.") from error
+            advance(1)

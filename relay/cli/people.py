@@ -7,8 +7,11 @@ import typer
 
 from relay.manage.operations import people as operations
 from relay.manage.site import Site
+from relay.manage.table import Given
 from relay.people.administration import OPERATIONS, Administration
 from sidecar.errors import RefusedError
+
+from .report import AsJson, report
 
 people = typer.Typer(help="Invite, link and ban people, and set their tiers.")
 
@@ -20,11 +23,19 @@ def _offer(operation: str) -> None:
     method = getattr(Administration, operation)
     parameters = list(inspect.signature(method).parameters.values())[1:]
     perform.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    people.command("list" if operation == "people" else operation, help=method.__doc__)(perform)
+    people.command(operation, help=method.__doc__)(perform)
+
+
+@people.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """List who is allowed or banned."""
+    site = Site.open()
+    report(as_json, operations.list_people(site, Given()), [operations.perform(site, "people")])
 
 
 for each in OPERATIONS:
-    _offer(each)
+    if each != "people":
+        _offer(each)
 
 
 @people.command()

@@ -16,7 +16,10 @@ from relay.plugins.store import Store
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
-from .skills import show
+from relay.manage.table import Given
+from .progress import progress
+from .report import AsJson, fields
+from .skills import show, show_json
 
 plugin = typer.Typer(help="Write, add and remove plugins.")
 Catalogue = Annotated[Path | None, typer.Option(help="A TOML file that lists plugins by name.")]
@@ -75,7 +78,9 @@ def add(
     listed = sources.catalogue(catalogue) if catalogue else {source: sources.Source(source=source)}
     if source not in listed:
         raise RefusedError(f"The catalogue has no {source}. See `relayctl plugin list --catalogue {catalogue}`.")
-    added, old = plugins.proposed(Site.open(), files := listed[source].read())
+    with progress("Fetching", quiet=source == "-"):
+        files = listed[source].read()
+    added, old = plugins.proposed(Site.open(), files)
     store, manifest = _store(), added.manifest
     if catalogue and manifest.name != source:
         raise RefusedError(f"The catalogue's {source} calls itself {manifest.name}. Ask whoever keeps the catalogue.")
@@ -98,12 +103,19 @@ def add(
 
 
 @plugin.command("list")
-def list_(catalogue: Catalogue = None) -> None:
+def list_(catalogue: Catalogue = None, as_json: AsJson = False) -> None:
     """List the plugins that are installed, or those in a catalogue."""
     if catalogue:
-        shown = [f"{name}: {each.description}\n{each.source}" for name, each in sources.catalogue(catalogue).items()]
+        rows = [
+            {"name": name} | fields(each, "description source") for name, each in sources.catalogue(catalogue).items()
+        ]
+        shown = list(map("{name}: {description}\n{source}".format_map, rows))
     else:
+        rows = plugins.list_plugins(Site.open(), Given())
         shown = [f"{render(each.summary()).text}\nHash: {each.digest}" for each in _store().all().values()]
+    if as_json:
+        show_json(rows)
+        return
     show("\n\n".join(shown) or "There are no plugins yet. See `relayctl plugin add --help`.")
 
 

@@ -20,15 +20,22 @@ from relay.skills.scan import scan as findings_in
 from relay.skills.store import DRAFT, EVERYONE, Kept
 from sidecar.errors import RefusedError
 
+from .progress import progress
+from .report import AsJson, report
+
 skills = typer.Typer(help="Add, scan and approve skills.")
 Reference = Annotated[str, typer.Argument(metavar="NAME|HASH")]
 Scope = Annotated[str, typer.Option("--workspace", help="Whose skill it is, such as user-42.")]
 
 
 @skills.command("list")
-def list_() -> None:
+def list_(as_json: AsJson = False) -> None:
     """List every skill, and how it stands."""
-    if not (described := operations.list_skills(Site.open(), Given())):
+    described = operations.list_skills(Site.open(), Given())
+    if as_json:
+        show_json(described)
+        return
+    if not described:
         show("There are no skills yet. See `relayctl skills import --help`.")
     for each in described:
         about = each["description"][:100] + "…" * (len(each["description"]) > 100)
@@ -48,16 +55,21 @@ def create(name: str, description: str, scope: Scope = EVERYONE) -> None:
 def import_(source: str, scope: Scope = EVERYONE) -> None:
     """Draft a skill from a folder, a zip, a tar, a SKILL.md, standard input (-), or a git URL[#FOLDER]."""
     try:
-        files = packing.obtain(source)
+        with progress("Fetching", quiet=source == "-"):
+            files = packing.obtain(source)
     except (OSError, ValueError) as error:
         raise RefusedError(visible(f"Cannot import that. {error}")) from error
     _draft(scope, files)
 
 
 @skills.command()
-def scan(reference: Reference, scope: Scope = EVERYONE) -> None:
+def scan(reference: Reference, scope: Scope = EVERYONE, as_json: AsJson = False) -> None:
     """Print a skill's whole text, and what the scan finds in it."""
-    skill = operations.skill_of(site := Site.open(), operations.Chosen(reference=reference, workspace=scope))
+    site, chosen = Site.open(), operations.Chosen(reference=reference, workspace=scope)
+    if as_json:
+        show_json(operations.read_skill(site, chosen))
+        return
+    skill = operations.skill_of(site, chosen)
     show(review.contents(bundle := operations.library_of(site).open(skill)) + "\n")
     _report(skill, bundle)
 
@@ -94,3 +106,7 @@ def show(text: str) -> None:
     """A skill or a plugin must not send the terminal a control sequence. It is UTF-8, whatever the locale."""
     sys.stdout.buffer.write(f"{visible(Redactor().redact(text))}\n".encode())
     sys.stdout.buffer.flush()
+
+
+def show_json(data: object) -> None:
+    report(True, Redactor().redact_all(data), [])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from sidecar.scrubber import Scrubber, cut_out
 
@@ -20,6 +21,14 @@ class Redactor:
         data = self._scrubber.redact(text, unfinished).encode()
         spans = [span for kind in (formats, encodings, seed_phrases, assignments) for span in kind.find(data)]
         return cut_out(data[: _settled(data)] if unfinished else data, spans)
+
+    def redact_all(self, data: Any, named: bool = False, name: str = "") -> Any:
+        """Each text in a piece of JSON, which stays well formed. With `named`, its key can tell that it is a secret."""
+        if isinstance(data, dict):
+            return {key: self.redact_all(each, named, f"{key}=" * named) for key, each in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.redact_all(each, named) for each in data]
+        return self.redact(name + data).removeprefix(name) if isinstance(data, str) else data
 
     def holds_secret(self, text: str) -> bool:
         """Only what is plainly one, since a message that does is refused."""

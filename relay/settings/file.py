@@ -14,6 +14,7 @@ from typing import Any, Literal, TypedDict
 import tomlkit
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource
+from tomlkit.items import Comment, Table, Whitespace
 
 from relay.redaction.redactor import Redactor
 from sidecar.errors import CodedError, SetupError
@@ -80,23 +81,24 @@ def find(typed: str) -> str:
 def set_value(home: Home, typed: str, text: str) -> str:
     """Takes the value as its variable would hold it, or as JSON. Returns what to tell the owner."""
     name, text = find(typed), text.strip()
-    if len(text) > LONGEST_VALUE:
-        raise CodedError("invalid_argument", f"A value can have at most {LONGEST_VALUE:,} characters.")
+    if len(text) > LONGEST_VALUE or re.search("[\ud800-\udfff]", text):
+        raise CodedError("invalid_argument", f"A value is UTF-8 text of at most {LONGEST_VALUE:,} characters.")
     if not text:
         return unset(home, name)
     if _redacted(text) != text:
         raise CodedError("invalid_argument", f"That value looks like a secret. {NO_SECRETS}")
+    default = getattr(_Given.model_validate({}), name)
     with _editing(home) as document:
         try:
-            value = json.loads(text) if text[0] in "[{" else text
+            value = json.loads(text) if text[0] in "[{" and not isinstance(default, str) else text
             tomlkit.item(value)
         except (ValueError, RecursionError):  # the setting's own check words the refusal
             value = text
         parsed = getattr(_checked(document, name, {name: value}), name)
-        if isinstance(parsed, int | float) and type(parsed) in (bool, int, float):
+        if isinstance(parsed, int | float):
             value = int(parsed) if isinstance(parsed, float) and parsed.is_integer() and parsed < 1e15 else parsed
-        if name in document or parsed != getattr(_Given.model_validate({}), name):
-            document[name] = value
+        if name in document or parsed != default:
+            _put(document, name, value)
     return f"{name} is now {as_text(value)}. {_effect(name)}"
 
 
@@ -109,6 +111,19 @@ def unset(home: Home, typed: str) -> str:
         _checked(document, name, {})
         del document[name]
     return f"Removed {name} from config.toml. {_effect(name)}"
+
+
+def _put(document: tomlkit.TOMLDocument, name: str, value: Any) -> None:
+    """tomlkit would put a new key between the first table and the comment that heads it."""
+    kinds = [type(item) for _, item in document.body]
+    if name in document or isinstance(value, dict) or Table not in kinds:
+        document[name] = value
+        return
+    at = kinds.index(Table)
+    for kind in (Comment, Whitespace):
+        while at and kinds[at - 1] is kind:
+            at -= 1
+    document.body.insert(at, (tomlkit.key(name), tomlkit.item(value)))
 
 
 def _checked(document: tomlkit.TOMLDocument, name: str, change: dict[str, Any]) -> Settings:
@@ -154,9 +169,5 @@ def _overridden(name: str) -> str:
 
 
 def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_redacted(each) for each in value]
     held = [secret for name, secret in os.environ.items() if SECRET_NAME.search(name) and len(secret) >= 8]
-    return Redactor(held).redact(value) if isinstance(value, str) else value
+    return Redactor(held).redact_all(value, named=True)

@@ -41,7 +41,7 @@ class Sharing(Named):
 @reads
 def list_mcp_servers(site: Site, _: Given) -> list[dict[str, Any]]:
     """List the servers, with all that their tools declare."""
-    return [_described(_store(site).get(name)) for name in sorted(_store(site).stamps())]
+    return [described(_store(site).get(name)) for name in sorted(_store(site).stamps())]
 
 
 @writes
@@ -108,7 +108,7 @@ def _store(site: Site) -> Store:
     return Store(site.database, site.audit)
 
 
-def _described(kept: Kept) -> dict[str, Any]:
+def described(kept: Kept) -> dict[str, Any]:
     return (
         {name: getattr(kept.server, name) for name in ("name", "transport", "address")}
         | {"version": kept.version, "problem": kept.problem, "withheld": len(kept.withheld)}
