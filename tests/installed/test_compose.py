@@ -161,6 +161,19 @@ async def test_an_account_is_a_profile_with_no_network_and_takes_secrets_and_fil
     await asyncio.to_thread(stack.compose, "--profile", "account", "rm", "--stop", "--force", "account")
 
 
+async def test_a_wallet_is_made_in_the_vault_pinned_to_totp_and_served_by_a_profile_with_no_network(stack):
+    created = await stack.cli("ton", "create", "--testnet")
+    address = (await stack.cli("ton", "address")).strip()
+    assert address.startswith("0Q") and f"{address} on testnet" in created
+    assert f"a code of user {ADMIN}" in await stack.cli("ton", "status")
+    await asyncio.to_thread(stack.compose, "--profile", "ton", "up", "--detach", "--no-deps", "--wait", "ton")
+    assert inspect([f"{PROJECT}-ton-1"])[0]["HostConfig"]["NetworkMode"] == "none"
+    assert address in await stack.cli("providers", "query", "ton", "ton", "get_address")
+    await stack.cli("ton", "remove", address)
+    await stack.cli("providers", "remove", "ton")
+    await asyncio.to_thread(stack.compose, "--profile", "ton", "rm", "--stop", "--force", "ton")
+
+
 async def test_a_plugin_from_the_host_runs_in_a_container_of_its_own(stack):
     (stack.scratch / "hello.py").write_text(TEMPLATE.format(name="hello", command="hello"))
     await stack.cli("plugin", "add", "hello.py", "--yes")

@@ -63,7 +63,8 @@ class ComposeWorld(World):
         return self.compose("logs", "--no-log-prefix")
 
     def remove(self):
-        self.compose("--profile", "google", "--profile", "account", "down", "--volumes", "--timeout", "2")
+        profiles = (word for name in ("google", "account", "ton") for word in ("--profile", name))
+        self.compose(*profiles, "down", "--volumes", "--timeout", "2")
         for container in self.sandboxes():
             docker("rm", "-f", container)
         for volume in docker("volume", "ls", "-q", "--filter", f"label=relayctl.sandbox={PROJECT}").split():
