@@ -10,7 +10,7 @@ OUTCOMES = {
     "failed": "Failed: the wallet could not pay for it, so nothing was sent. Only the network's fee is gone.",
     "expired": "Expired: it was signed, but the chain did not take it and no longer can. Nothing was sent.",
     "never signed": "Never signed, so nothing was sent.",
-    "unknown": "Unknown: the wallet was removed first. Look its address up in an explorer.",
+    "unknown": "Unknown: it was given up on the host. Look the wallet's address up in an explorer.",
 }
 
 

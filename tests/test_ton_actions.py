@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 from ton_core import Address, begin_cell
 
+from providers.ton import chain
 from providers.ton.assets import Asset
 from providers.ton.params import Amount
 from sidecar.errors import RefusedError
@@ -231,3 +232,40 @@ def test_a_json_integer_is_exact_and_a_float_is_never_taken(whole, inexact):
     assert Asset(None, "X", 9).units(TypeAdapter(Amount).validate_json(str(whole))) == whole * 10**9
     with pytest.raises(ValidationError):
         TypeAdapter(Amount).validate_python(inexact)
+
+
+async def test_a_bounce_is_reported_as_failed(wallet):
+    ton = wallet.ton
+    ton.place(ton.state(ton.jetton()).code, begin_cell().end_cell(), at=ALICE)
+    with pytest.raises(RefusedError, match="receiver refused it"):
+        await wallet.call("ton_send", to=ALICE.to_str(), amount=1, comment="hello")
+
+
+async def test_a_recipient_whose_history_cannot_be_read_does_not_hold_the_wallet_up(wallet):
+    ton, master = wallet.ton, holding(wallet, 5 * TON)
+    card = await wallet.card("jetton_send", jetton_address=master.to_str(), to=uq(ALICE), amount=1)
+
+    def history(request):
+        if Address(request.query["address"]) == wallet.address:
+            return {"ok": True, "result": ton.getTransactions(**request.query)}
+        ton.ahead = 60
+        return web.Response(status=500)
+
+    ton.routes["toncenter.com/api/v2/getTransactions"] = history
+    assert (await wallet.approve("jetton_send", card)).data["arrival"] == "not seen"
+
+
+async def test_a_spend_is_sent_once_a_lagging_history_has_caught_up(wallet):
+    card, lagging = await wallet.card("ton_send", to=uq(ALICE), amount=1), "toncenter.com/api/v2/getTransactions"
+    wallet.ton.routes[lagging] = lambda _: wallet.ton.routes.pop(lagging) and {"ok": True, "result": []}
+    assert (await wallet.approve("ton_send", card)).data["state"] == "sent"
+    assert lagging not in wallet.ton.routes
+
+
+async def test_a_rate_limit_is_waited_out_but_not_for_ever(wallet, monkeypatch):
+    monkeypatch.setattr(chain, "PAUSES", (0, 0))
+    answers = [{"nft_items": []}, *(web.Response(status=429) for _ in range(5))]
+    wallet.ton.routes[r"tonapi.io/v2/accounts/.*/nfts"] = lambda _: answers.pop()
+    with pytest.raises(RefusedError, match="answered 429"):
+        await wallet.call("nft_list")
+    assert await wallet.call("nft_list") == answers == []

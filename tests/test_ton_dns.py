@@ -119,3 +119,9 @@ async def test_what_cannot_be_a_name_is_refused_unasked(wallet, name):
         with pytest.raises(RefusedError, match="4 to 126"):
             await wallet.call(action, domain=name)
     assert not wallet.ton.seen
+
+
+async def test_a_bid_that_could_not_come_back_gets_no_card(wallet):
+    for to in (wallet.ton.auction("kingfisher", BOB, 10 * TON), DNS):
+        with pytest.raises(RefusedError, match="lost if it is refused"):
+            await wallet.card("ton_send", to=uq(to), amount=11, comment="woodpecker")

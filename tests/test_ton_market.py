@@ -106,7 +106,8 @@ async def test_the_proxys_status_says_how_to_get_one(wallet):
 @pytest.fixture
 def write(wallet, request):
     async def write(action, /, actor=request.node.name, **params):
-        return (await wallet.client.read(Call(actor, "ton", "journal", action, params))).data
+        send = wallet.client.read if action == "query" else wallet.client.write
+        return (await send(Call(actor, "ton", "journal", action, params))).data
 
     return write
 

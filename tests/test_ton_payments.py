@@ -7,7 +7,7 @@ import pytest
 from ton_core import begin_cell
 
 from providers.ton import store
-from sidecar.errors import SetupError
+from sidecar.errors import RefusedError, SetupError
 
 from .rig.tvm import TON, USDT, comment
 from .test_ton_actions import ALICE, BOB, uq
@@ -77,3 +77,9 @@ def test_a_store_is_upgraded_whole_or_not_at_all_and_a_newer_one_is_left_alone(h
         assert list(map(tuple, db.execute("SELECT * FROM notes"))) == [("kept", None)]
     with pytest.raises(SetupError, match="newer relayctl"), store.transaction(home, "notes", steps[:1]):
         pass
+
+
+async def test_a_blank_comment_does_not_claim_a_payment_that_has_none(wallet, verify):
+    wallet.ton.send(ALICE, wallet.address, 2 * TON)
+    with pytest.raises(RefusedError, match="comment"):
+        await verify(comment=" ")

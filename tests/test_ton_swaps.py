@@ -5,7 +5,7 @@ import pytest
 from ton_core import Builder
 
 from providers.context import Context
-from providers.ton import swaps
+from providers.ton import assets, swaps
 from providers.ton.chain import Chain
 from providers.ton.dex import cells, stonfi
 from sidecar.errors import RefusedError
@@ -39,7 +39,7 @@ async def test_a_card_shows_what_the_message_guarantees(wallet, markets, action,
     text = (await wallet.card(action, **given)).text
     assert f"You pay: {pays}\n" in text
     assert f"You get at least: {least}\n" in text
-    assert "Paid to: this wallet" in text
+    assert f"market price you would get: {'20 USDT' if given == BUY else '5 TON'}\nPaid to: this wallet" in text
 
 
 @pytest.mark.parametrize(("action", "halfway"), [("stonfi_swap", False), ("dedust_swap", True)])
@@ -85,7 +85,9 @@ async def test_one_exchange_is_enough_and_with_none_both_say_why(wallet, markets
     with pytest.raises(RefusedError, match=r"DeDust: No pool .* STON.fi: api.ston.fi answered 503"):
         await wallet.card("dex_swap", **BUY)
     markets.pools = pools
-    assert "Swap on: DeDust" in (await wallet.card("dex_swap", **BUY)).text
+    text = (await wallet.card("dex_swap", **BUY)).text
+    assert "Swap on: DeDust" in text
+    assert "NOTHING has checked that this rate is fair" in text
     assert not (await wallet.call("dex_quote", **BUY))["checked_against_market_price"]
 
 
@@ -176,7 +178,7 @@ async def test_a_message_that_is_not_plainly_our_swap_is_refused(wallet, markets
         chain = Chain(wallet.home, Context("test", way_out), {"address": us.to_str(), "testnet": False, "assets": {}})
 
         async def lines(to, body):
-            return await swaps.lines(chain, decode(encode(to, 2 * TON, body)))
+            return await swaps.lines(chain, decode(encode(to, 2 * TON, body)), assets.TON)
 
         assert (await lines(*ston()))[1] == (await lines(*dedust()))[1] == "You get at least: 0.000005 USDT"
         assert await lines(THIEF, None) is None

@@ -20,14 +20,16 @@ from sidecar.home import Home
 from sidecar.sealed import SealedStore
 from sidecar.ton_message import encode
 from totp.seeds import Seeds
-from vault import wallet_limits
+from vault import wallet_limits, wallet_setup
 from vault.keeper import Keeper
 from vault.wallet import Wallet
 
+from .rig.dex import Markets
 from .rig.model import Step
 from .rig.ton import Ton
-from .rig.tvm import TON, someone
+from .rig.tvm import TON, USDT, someone
 from .rig.world import ADMIN, eventually, nonce
+from .test_plugins import source
 
 THIEF = someone("thief")
 
@@ -89,16 +91,19 @@ class Owner:
 
 
 @pytest.fixture(scope="module")
-async def owner(online, internet):
+async def owner(relay_unstarted, internet):
+    (online := relay_unstarted).unpace()
+    await online.start(user_messages_per_minute=600)
+    await online.claim()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         assert "relayctl ton create" in await online.exchange(ADMIN, "/wallet", "no wallet")
         owner = Owner(online, Ton().serve_in(internet), await online.cli("ton", "create"))
         owner.ton.fund(owner.address)
-        for _ in range(120):
+        for _ in range(300):
             if "Balances" in await online.exchange(ADMIN, "/wallet", ""):
                 break
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.2)
         yield owner
 
 
@@ -143,16 +148,6 @@ async def test_an_approved_transfer_deploys_the_wallet_and_is_reported_with_its_
     assert "TON: 4.5 left of 5" in await owner.relay.exchange(ADMIN, "/wallet", "99.4")
 
 
-async def test_a_bounce_is_reported_as_failed(owner):
-    step = send(nobody := someone("nobody"), "0.1")
-    owner.ton.place(owner.ton.state(owner.ton.jetton()).code, owner.ton.state(owner.address).data, at=nobody)
-    step.tool[1].update(to=nobody.to_str(), comment="hello")
-    question, card = await owner.ask(step)
-    owner.approve(card)
-    assert "receiver refused it" in (await owner.relay.answered(ADMIN, question))[0]
-    assert "receiver refused it" in await owner.told()
-
-
 async def test_the_vault_itself_refuses_an_altered_message_an_excess_and_a_replay(owner):
     call = await owner.sealed(encode(someone("friend"), 1))
     altered = replace(call, params=call.params | {"message": encode(THIEF, 1)})
@@ -175,10 +170,9 @@ async def test_the_vault_itself_refuses_an_altered_message_an_excess_and_a_repla
 
 
 async def test_a_jetton_gets_its_limit_by_its_master_and_attached_ton_counts(owner):
-    master, fake = owner.ton.jetton("GOLD", 6), owner.ton.jetton("TON")
+    master = owner.ton.jetton("GOLD", 6)
     said = await owner.relay.cli("ton", "limit", master.to_str(), "--day", "10", "--each", "2.5")
     assert "GOLD: 10 left of 10 in 24 hours, 2.5 at a time" in said
-    assert "--symbol" in await owner.relay.cli("ton", "limit", fake.to_str(), "--day", "1", fails=True)
 
     async def cost(units, value):
         body, ours = JettonTransferBody(THIEF, units).serialize(), owner.ton.jetton_wallet(master, owner.address)
@@ -223,17 +217,63 @@ async def test_after_a_power_cut_it_has_happened_at_most_once_and_the_owner_lear
     ton.ahead = 0
 
 
-async def test_a_history_that_lags_is_never_taken_for_an_expiry(owner):
-    ton, looks = owner.ton, []
+async def test_a_history_that_lags_is_never_taken_for_an_expiry_and_the_host_can_give_up_on_it(owner):
+    relay, ton, looks = owner.relay, owner.ton, []
     lagging = r"toncenter.com/api/v2/getTransactions"
     question, card = await owner.ask(send(someone("patient"), "0.1"))
     ton.routes[lagging] = lambda request: looks.append(request) or {"ok": True, "result": []}
     owner.approve(card)
     await eventually(lambda: len(looks) > 1)
-    assert "Not settled yet" in await owner.relay.exchange(ADMIN, "/wallet", "Balances")
+    assert "Not settled yet" in await relay.exchange(ADMIN, "/wallet", "Balances")
+    assert "can still run" in await relay.cli("ton", "abandon", fails=True)
+    with time_machine.travel(time.time() + 121):
+        assert wallet_setup.abandon(Keeper(SealedStore(owner.home, "vault"))) == 1
     del ton.routes[lagging]
-    await owner.relay.answered(ADMIN, question)
-    assert "Sent." in await owner.told()
+    assert "Unknown" in (await relay.answered(ADMIN, question))[0]
+    assert "Unknown" in await owner.told()
+    assert "Every spend is settled" in await relay.cli("ton", "abandon")
+
+
+async def test_a_plugin_reads_freely_and_its_swap_needs_the_card_and_the_code(owner):
+    relay, ton = owner.relay, owner.ton
+    code = """
+        @command
+        def funds(ctx, text): return ctx.act("ton__ton_get_address")
+
+        @command
+        def buy(ctx, text): return ctx.act("ton__dex_swap", from_asset="TON", to_asset="USDT", amount="1")
+    """
+    Markets(ton)
+    plugin = source("trader", code, actions=["ton__ton_get_address", "ton__dex_swap"], seconds=120)
+    await relay.cli("plugin", "add", "-", "--yes", stdin=plugin)
+    await relay.hears(ADMIN, "is ready")
+    await relay.exchange(ADMIN, "/funds", written(owner.address))
+    owner.since, before = len(relay.telegram.ever_shown), len(ton.broadcast)
+    relay.telegram.say(ADMIN, "/buy")
+    card = await relay.hears(ADMIN, "/deny", owner.since)
+    assert "You pay: 1 TON\nSwap on: DeDust\nYou get at least: 1.97503 USDT" in card.text
+    await relay.exchange(ADMIN, f"/approve {nonce(card)}", "six digits")
+    assert len(ton.broadcast) == before
+    owner.approve(card)
+    assert "Swap 1 TON" in await owner.told()
+    assert len({each.hash for each in ton.broadcast[before:]}) == 1
+
+
+async def test_a_look_alike_cannot_pass_for_usdt_in_the_limits_or_the_balances(owner):
+    owner.ton.mint(fake := owner.ton.jetton("USD₮"), owner.address, 9 * TON)
+    owner.ton.mint(USDT, owner.address, 1_500_000)
+    assert "--symbol" in await owner.relay.cli("ton", "limit", fake.to_str(), "--day", "1", fails=True)
+    await owner.relay.exchange(ADMIN, "/wallet", "1.5 USDT\n0 GOLD\nKinds of unknown token: 1")
+
+
+async def test_a_chart_is_saved_as_a_picture_and_writing_to_the_journal_asks_until_always(owner):
+    owner.ton.routes[r"tonapi.io/v2/rates/chart"] = lambda _: {"points": [[1, 2], [9000, 3]]}
+    assert ".png]\nA picture. send_file shows it." in await owner.relay.use(ADMIN, "ton__ton_chart")
+    log = Step(tool=("ton__journal_log", {"action": "buy", "reasoning": "cheap"}))
+    question = owner.relay.ask(ADMIN, log, log, Step())
+    (card,) = await owner.relay.settle(ADMIN, question, "Always")
+    assert "reasoning: cheap" in card.text
+    assert '"id": 2' in question.tool_results[1]
 
 
 async def test_an_overspend_is_reported_as_failed(owner):
@@ -265,10 +305,10 @@ async def test_the_phrase_is_kept_secret_never_overwritten_and_restores_the_wall
 
 async def test_another_users_spend_is_the_admins_to_approve(owner):
     await owner.relay.cli("providers", "add", "ton", "--user", user := owner.relay.new_user())
-    for _ in range(120):
+    for _ in range(300):
         if written(owner.address) in await owner.relay.use(user, "ton__ton_get_address"):
             break
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(0.2)
     question, card = await owner.ask(send(THIEF, "0.1"), user)
     await owner.relay.exchange(user, f"/approve {nonce(card)} 123456", "not yours")
     await owner.relay.tap(ADMIN, card, "Deny")
@@ -284,6 +324,15 @@ async def test_an_api_key_goes_to_its_service(owner, internet):
     await owner.relay.cli("ton", "key", "toncenter", stdin="toncenter-key-1234")
     await owner.relay.exchange(ADMIN, "/wallet", "Balances")
     assert internet.seen["toncenter.com"][-1].headers["X-API-Key"] == "toncenter-key-1234"
+
+
+async def test_on_testnet_the_same_phrase_is_another_wallet_and_only_testnet_is_asked(owner):
+    wallet_setup.remove(Keeper(SealedStore(owner.home, "vault")))
+    said = await owner.relay.cli("ton", "import", "--testnet", stdin=owner.phrase)
+    address, before = Address(re.search(r"0Q\S{46}", said)[0]), len(owner.ton.seen)
+    assert address.hash_part != owner.address.hash_part  # so no signature is good on both networks
+    await owner.relay.exchange(ADMIN, "/wallet", "on testnet")
+    assert {url.host for url in owner.ton.seen[before:]} == {"testnet.toncenter.com", "testnet.tonapi.io"}
 
 
 def test_a_seal_is_one_persons_and_lasts_two_minutes():

@@ -27,6 +27,9 @@ LEDGER, VALID_SECONDS = "/wallet-ledger", 120
 SIGNED_EXTERNAL, SEND_MESSAGE = 0x7369676E, 0x0EC3C86D
 MODE = 3  # fees are paid apart, and errors ignored, as W5 demands. Never 128, which sends the whole balance
 NEVER_SIGNED = {"state": "never signed"}
+UNSETTLED = (
+    "An earlier spend is not settled yet, as /wallet shows. If it never is, on the host: `relayctl ton abandon`."
+)
 Json = dict[str, Any]
 
 
@@ -69,7 +72,7 @@ class Wallet:
                 raise RefusedError("That approval has been used. Another spend needs a new card and a new code.")
             costs, transfer, now = self.check(params["message"]), decode(params["message"]), int(time.time())
             if self.describe()["unsettled"]:
-                raise RefusedError("An earlier spend is not settled yet. /wallet shows it. Try again after that.")
+                raise RefusedError(UNSETTLED)
             signed = {"seqno": seqno, "until": now + VALID_SECONDS, "after_lt": after_lt}
             signed["boc"] = _external(wallet, transfer, seqno, signed["until"])  # type: ignore[assignment]
             spend = {"at": now, "costs": costs, "recipient": raw(transfer.recipient), "signed": signed}

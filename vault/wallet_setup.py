@@ -1,5 +1,6 @@
 """Making, limiting and removing the wallet. No socket offers these: only `relayctl` on the host calls them."""
 
+import time
 from base64 import b64encode
 from typing import Any
 
@@ -12,6 +13,8 @@ from sidecar.errors import RefusedError
 from .keeper import WALLET, Keeper
 from .wallet import LEDGER, Wallet
 from .wallet_limits import DEFAULTS
+
+UNKNOWN = {"state": "unknown"}
 
 
 def install(keeper: Keeper, phrase: str | None, testnet: bool, sealer: str) -> list[str]:
@@ -55,13 +58,19 @@ def set_limit(keeper: Keeper, asset: str, limit: dict[str, Any]) -> None:
         entries[WALLET]["limits"][asset] = limit
 
 
+def abandon(keeper: Keeper) -> int:
+    """Ends the wait for spends that the chain's history cannot settle. Their costs still count. Returns how many."""
+    digests = (wallet := Wallet(keeper)).describe()["unsettled"]
+    for digest in digests:
+        if wallet.recall(digest).get("signed", {}).get("until", 0) >= time.time():
+            raise RefusedError("That spend can still run. Wait two minutes, until its signature has expired.")
+        wallet.settle(digest, UNKNOWN)
+    return len(digests)
+
+
 def remove(keeper: Keeper) -> None:
     """The digests stay, so that none is signed twice. The next wallet inherits no costs and no recipients."""
     with keeper.store.edit() as entries:
         del entries[WALLET]
         for digest, spend in entries.get(LEDGER, {}).items():
-            entries[LEDGER][digest] = {
-                "at": spend["at"],
-                "costs": {},
-                "outcome": spend.get("outcome", {"state": "unknown"}),
-            }
+            entries[LEDGER][digest] = {"at": spend["at"], "costs": {}, "outcome": spend.get("outcome", UNKNOWN)}

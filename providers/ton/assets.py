@@ -57,7 +57,7 @@ def known(chain: Chain) -> dict[Address, Asset]:
     listed += [(master, (each["symbol"], each["decimals"])) for master, each in chain.wallet["assets"].items()]
     found: dict[Address, Asset] = {}
     for master, (symbol, decimals) in listed:
-        if _folded(symbol) not in {_folded(each.name) for each in (TON, *found.values())}:
+        if folded(symbol) not in {folded(each.name) for each in (TON, *found.values())}:
             found.setdefault(Address(master), Asset(Address(master), symbol, decimals))
     return found
 
@@ -73,10 +73,10 @@ def claimed(chain: Chain, master: Address, decimals: object) -> Asset:
 async def asset(chain: Chain, master: Address | str | None) -> Asset:
     """Takes a `Token` parameter too."""
     if isinstance(master, str) and not ADDRESS.fullmatch(master):
-        symbols = {_folded(each.name): each for each in (*known(chain).values(), TON)}
-        if _folded(master) not in symbols:
+        symbols = {folded(each.name): each for each in (*known(chain).values(), TON)}
+        if folded(master) not in symbols:
             raise RefusedError(f"{master[:70]!r} is none of {', '.join(symbols)}. Name it by its master's address.")
-        return symbols[_folded(master)]
+        return symbols[folded(master)]
     address = Address(chain.parse(master)) if isinstance(master, str) else master
     if address is None or address == NATIVE:
         return TON
@@ -115,5 +115,5 @@ async def nft(chain: Chain, item: Address) -> Nft:
     return Nft(owner if isinstance(owner, Address) else None, collection if confirmed else None)
 
 
-def _folded(symbol: str) -> str:
+def folded(symbol: str) -> str:
     return symbol.upper().replace("₮", "T")  # Tether writes its own so

@@ -5,7 +5,7 @@ from ton_core import Address, ContractState, DNSCategory, DNSPrefix
 from sidecar.errors import RefusedError
 from sidecar.ton_message import Transfer, raw
 
-from . import assets, history, names
+from . import assets, history, names, swaps
 from .assets import TON
 from .chain import Chain
 
@@ -31,12 +31,14 @@ async def card(chain: Chain, transfer: Transfer) -> tuple[str, str]:
 async def _coins(chain: Chain, transfer: Transfer) -> Worded:
     amount, to = TON.show(transfer.value), transfer.destination
     if to == names.zone(chain):
+        _require_bounce(transfer)
         name = (await names.domain(chain, transfer.comment or "")).name
         return f"Open an auction for {name}", [f"Opening bid: {amount}", f"To: {chain.show(to)}, the .ton registry"]
     deployed = (await chain.info(to)).state == ContractState.ACTIVE
     if deployed and (domain := await names.domain_at(chain, to)):
         if not domain.bidder:
             raise RefusedError(f"That is the contract of {domain.name}, which is not in auction. Pay its name instead.")
+        _require_bounce(transfer)
         lines = [f"Bid: {amount}", f"Highest so far: {TON.show(domain.bid)}"]
         return f"Bid on {domain.name}", [*lines, f"To: {chain.show(to)}, the name's contract"]
     lines = [f"Amount: {amount}", *await _recipient(chain, to, transfer.bounce)]
@@ -82,11 +84,9 @@ async def _record(chain: Chain, transfer: Transfer) -> Worded:
 
 
 async def _swap(chain: Chain, transfer: Transfer) -> Worded:
-    from . import swaps  # it builds messages too, so it imports the table, which imports this
-
-    if not (lines := await swaps.lines(chain, transfer)):
-        raise RefusedError("The message carries data that is neither a comment nor a swap at a known exchange.")
     asset = await assets.held_in(chain, transfer.destination) if transfer.kind == "jetton" else TON
+    if not (lines := await swaps.lines(chain, transfer, asset)):
+        raise RefusedError("The message carries data that is neither a comment nor a swap at a known exchange.")
     title = f"Swap {asset.show(transfer.amount) if asset.known else 'an unknown token'}"
     return title, [f"You pay: {asset.show(transfer.amount)}", *lines]
 
@@ -105,6 +105,11 @@ async def _recipient(chain: Chain, to: Address, bounceable: bool = False) -> lis
     ):
         return [*lines, "This wallet has sent to it before."]
     return [*lines, f"NEW recipient: nothing went to it in this wallet's last {REMEMBERED} transactions."]
+
+
+def _require_bounce(bid: Transfer) -> None:
+    if not bid.bounce:
+        raise RefusedError("That is a bid, and sent this way it is lost if it is refused. Use the dns actions.")
 
 
 def _forwarded(transfer: Transfer) -> list[str]:

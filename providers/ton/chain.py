@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeVar
 
-from ton_core import Address, AddressError, NetworkGlobalID, Transaction
+from ton_core import Address, AddressError, Cell, NetworkGlobalID, Transaction
 from tonutils.clients import ToncenterClient
 from tonutils.exceptions import RunGetMethodError
 from tonutils.types import ContractInfo
@@ -26,6 +26,16 @@ Result = TypeVar("Result")
 
 class NoSuchContractError(RefusedError):
     """Nothing is deployed at an address, or not the kind of contract that was asked."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """All that a spend decides. Its card is decoded from this, and from nothing else."""
+
+    to: Address
+    value: int  # nanotons
+    body: Cell | None = None
+    bounce: bool = True
 
 
 @dataclass

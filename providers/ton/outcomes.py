@@ -65,8 +65,9 @@ async def _delivery(chain: Chain, ours: Transaction, now: int) -> Json | None:
     sent: Any = ours.out_msgs[0].info
     if not sent.bounce:
         return {"state": "sent"} | named
-    for each in await chain.transactions(Address(sent.dest), 100, sent.created_lt):
-        arrived: Any = each.in_msg and each.in_msg.is_internal and each.in_msg.info
-        if arrived and (arrived.src, arrived.created_lt) == (chain.address, sent.created_lt):
-            return {"state": "bounced" if getattr(each.description, "bounce", None) else "sent"} | named
+    with contextlib.suppress(PlainError):  # a stranger's history must not hold the wallet up
+        for each in await chain.transactions(Address(sent.dest), 100, sent.created_lt):
+            arrived: Any = each.in_msg and each.in_msg.is_internal and each.in_msg.info
+            if arrived and (arrived.src, arrived.created_lt) == (chain.address, sent.created_lt):
+                return {"state": "bounced" if getattr(each.description, "bounce", None) else "sent"} | named
     return {"state": "sent", "arrival": "not seen"} | named if now > ours.now + ARRIVAL_SECONDS else None

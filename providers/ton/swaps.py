@@ -12,12 +12,13 @@ from sidecar.errors import PlainError, RefusedError
 from sidecar.ton_message import Transfer
 
 from . import market
-from .assets import TON
+from .assets import TON, Asset
 from .chain import Chain
 from .dex import cells, dedust, stonfi
 from .dex.order import LIFE_SECONDS, Order, Quote
 
 MOST_IMPACT, MOST_BELOW_MARKET, QUOTE_SECONDS = 5, 10, 40  # per cent, per cent, and less than the relay waits
+UNPRICED = "Warning: no market price is known, so NOTHING has checked that this rate is fair."
 BY_KIND = {"stonfi": stonfi, "dedust": dedust}
 BY_PAYLOAD = {cells.STONFI_SWAP: stonfi, cells.DEDUST_JETTON: dedust}
 
@@ -30,7 +31,7 @@ class Offers:
 
 
 async def offers(chain: Chain, order: Order, *exchanges: ModuleType) -> Offers:
-    fair, per_nanoton = await _at_market(chain, order)
+    fair, per_nanoton = await _at_market(chain, order.given, order.wanted, order.units)
     declined: dict[str, str] = {}
 
     async def ask(dex: ModuleType) -> Quote | None:
@@ -46,7 +47,7 @@ async def offers(chain: Chain, order: Order, *exchanges: ModuleType) -> Offers:
     return Offers(sorted(quotes, key=lambda each: each.gas * per_nanoton - each.out), declined, bool(fair))
 
 
-async def lines(chain: Chain, transfer: Transfer) -> list[str] | None:
+async def lines(chain: Chain, transfer: Transfer, given: Asset) -> list[str] | None:
     """None if it is no swap. One that is not plainly this wallet's, at a real exchange, is refused."""
     payload = transfer.payload
     operation = payload.begin_parse().load_uint(32) if payload and len(payload.bits) >= 32 else 0
@@ -66,9 +67,11 @@ async def lines(chain: Chain, transfer: Transfer) -> list[str] | None:
     if not 0 < terms.deadline - time.time() <= 2 * LIFE_SECONDS:
         raise RefusedError("This swap's deadline has passed, or is too far off. Ask for the swap again.")
     *halfway, (wanted, least) = terms.least
+    fair, _ = await _at_market(chain, given, wanted, transfer.amount)
     return [
         f"Swap on: {terms.dex}",
         f"You get at least: {wanted.show(least)}",
+        f"At tonapi's market price you would get: {wanted.show(int(fair))}" if fair else UNPRICED,
         *(f"If the next pool refuses, you get instead at least: {asset.show(units)}" for asset, units in halfway),
         "Paid to: this wallet, as is any refund",
         f"Deadline: {datetime.fromtimestamp(terms.deadline, UTC):%H:%M} UTC",
@@ -90,14 +93,14 @@ def _checked(order: Order, quote: Quote, fair: Decimal) -> Quote:
     return quote
 
 
-async def _at_market(chain: Chain, order: Order) -> tuple[Decimal, Decimal]:
-    """In units of what is wanted: the worth of the order, and of one nanoton. Each is 0 if there is no price."""
+async def _at_market(chain: Chain, given: Asset, wanted: Asset, units: int) -> tuple[Decimal, Decimal]:
+    """In units of what is wanted: the worth of `units`, and of one nanoton. Each is 0 if there is no price."""
     with contextlib.suppress(PlainError), market.asking(chain, "tonapi"):
-        three = (order.given, TON, order.wanted)
+        three = (given, TON, wanted)
         rates = await market.rates(chain, "USD", *three)
-        given, ton, wanted = (
+        of_given, of_ton, of_wanted = (
             Decimal(market.figure(rate["prices"].get("USD")) or 0).scaleb(-asset.decimals)
             for asset, rate in zip(three, rates, strict=True)
         )
-        return order.units * given / wanted, ton / wanted
-    return Decimal(0), Decimal(order.wanted == TON)
+        return units * of_given / of_wanted, of_ton / of_wanted
+    return Decimal(0), Decimal(wanted == TON)

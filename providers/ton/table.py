@@ -3,30 +3,18 @@
 import inspect
 import typing
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ton_core import Address, Cell
-
 from providers.context import Context
-from providers.table import Action, Handler, Table
+from providers.table import Action, Card, Handler, Params, Table
+from sidecar.contract import in_lines
 
-from .chain import Chain
+from .chain import Chain, Message
 from .spending import Spending
 
-
-@dataclass(frozen=True)
-class Message:
-    """All that a spend decides. Its card is decoded from this, and from nothing else."""
-
-    to: Address
-    value: int  # nanotons
-    body: Cell | None = None
-    bounce: bool = True
-
-
 READS: list[Callable[[Chain, Any], Awaitable[Any]]] = []
+WRITES: list[Callable[[Chain, Any], Awaitable[Any]]] = []
 SPENDS: list[Callable[[Chain, Any], Awaitable[Message]]] = []
 
 
@@ -36,8 +24,14 @@ def read(run: Handler) -> Handler:
     return run
 
 
+def write(run: Handler) -> Handler:
+    """The same, for what changes the sidecar's own records. One lasting approval covers all calls of it."""
+    WRITES.append(run)
+    return run
+
+
 def spend(build: Handler) -> Handler:
-    """The same, but it returns a `Message`, and sends nothing itself."""
+    """As `read`, but it returns a `Message`, and sends nothing itself."""
     SPENDS.append(build)
     return build
 
@@ -48,10 +42,17 @@ def tables_for(spending: Spending) -> list[Table]:
     async def on_chain(run: Callable[[Chain, Any], Awaitable[Any]], context: Context, given: Any) -> Any:
         return await run(await spending.chain(context), given)
 
-    for run in (*READS, *SPENDS):
+    async def card(service: str, _: Context, given: Params) -> Card:
+        return Card(f"in your {service}", in_lines(given.model_dump(exclude_defaults=True)), f"your {service}")
+
+    for run in (*READS, *WRITES, *SPENDS):
         (service, _, name), about = run.__name__.partition("_"), inspect.getdoc(run) or ""
         params = typing.get_type_hints(run)[list(inspect.signature(run).parameters)[1]]
-        reading = Action("read", params, partial(on_chain, run), None, about)
-        action = spending.action(run, params, about) if run in SPENDS else reading
+        if run in SPENDS:
+            action = spending.action(run, params, about)
+        elif run in WRITES:
+            action = Action("action", params, partial(on_chain, run), partial(card, service), about)
+        else:
+            action = Action("read", params, partial(on_chain, run), None, about)
         tables.setdefault(service, Table(service)).actions[name] = action
     return list(tables.values())

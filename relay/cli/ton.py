@@ -1,7 +1,6 @@
 """`relayctl ton`. Under Compose, ./relayctl asks totp for the `--sealer`, and adds the provider in the relay."""
 
 import asyncio
-import re
 from typing import Annotated, Any, Literal
 
 import typer
@@ -10,8 +9,8 @@ from sidecar import contract
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.sealed import SealedStore
-from sidecar.ton_amounts import from_units, to_units
-from sidecar.ton_words import limit_lines
+from sidecar.ton_amounts import to_units
+from sidecar.ton_words import limit_lines, worded
 from totp.seeds import Seeds
 from vault.credential import Credential, Kind
 from vault.wallet import Wallet
@@ -76,18 +75,14 @@ def limit(
 
     wallet = Wallet(keeper := open_keeper()).describe()
     if not (found := DEFAULTS.get(key := asset.upper())):
-        key, found = asyncio.run(_jetton(wallet, asset))
-        found["symbol"] = symbol = symbol or wallet["assets"].get(key, found)["symbol"]
-        taken = {other["symbol"].upper() for name, other in wallet["limits"].items() if name != key}
-        if not re.fullmatch(r"[!-~₮]{1,16}", symbol) or symbol.upper() in taken:
-            raise RefusedError(f"The symbol {symbol[:40]!a} is taken, or not a plain short word. Give --symbol NAME.")
+        key, found = asyncio.run(_jetton(wallet, asset, symbol))
     most = {"each": to_units(each or day, found["decimals"]), "day": to_units(day, found["decimals"])}
     if most["each"] > most["day"]:
         raise RefusedError("--each cannot be more than --day.")
     wallet_setup.set_limit(keeper, key, found | most)
     print(*limit_lines({key: Wallet(keeper).describe()["limits"][key]}))
     if "wallet" in found:
-        print(f"It is counted with {found['decimals']} decimals, as tonapi.io says.")
+        print(f"It is counted with {found['decimals']} decimals.")
 
 
 @ton.command()
@@ -108,6 +103,15 @@ def pin(sealer: Sealer = "") -> None:
 
     wallet_setup.pin(open_keeper(), sealer or _sealer())
     status()
+
+
+@ton.command()
+def abandon() -> None:
+    """Stop waiting for a spend that never settles, so that the next can be signed. It may have happened."""
+    from vault import wallet_setup
+
+    gave_up = wallet_setup.abandon(open_keeper())
+    print(worded(wallet_setup.UNKNOWN) if gave_up else "Every spend is settled.")
 
 
 @ton.command()
@@ -147,7 +151,7 @@ def _install(phrase: str | None, testnet: bool, sealer: str) -> None:
         stored.audit.record("provider added", HOST, provider="ton")
 
 
-async def _jetton(wallet: dict[str, Any], named: str) -> tuple[str, dict[str, Any]]:
+async def _jetton(wallet: dict[str, Any], named: str, symbol: str) -> tuple[str, dict[str, Any]]:
     import aiohttp
     from ton_core import Address
 
@@ -163,4 +167,4 @@ async def _jetton(wallet: dict[str, Any], named: str) -> tuple[str, dict[str, An
             "Name TON, NFT, DNS, or a jetton by its master's address: anyone can take a symbol."
         ) from error
     async with aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(home.socket("ton", "out")))) as vault:
-        return raw(master), await look_up(Chain(home, Context("host", vault), wallet), master)
+        return raw(master), await look_up(Chain(home, Context("host", vault), wallet), master, symbol)

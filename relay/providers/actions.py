@@ -1,6 +1,7 @@
 """A sidecar's declared actions as the agent's tools. A write is prepared, shown on a card, and only then signed."""
 
 import json
+import mimetypes
 import re
 import secrets
 from contextlib import nullcontext
@@ -115,7 +116,8 @@ class ProviderActions:
             path = f"attachments/{turn.id}-{secrets.token_hex(2)}-{name}"
             try:
                 start = await self.core.sandboxes.store(turn, path, file.inline, PREVIEW)
-                parts.append(f"[file, saved as {path}]\n{start}")
+                picture = (mimetypes.guess_type(name)[0] or "").startswith("image/")
+                parts.append(f"[file, saved as {path}]\n{'A picture. send_file shows it.' if picture else start}")
             except PlainError as error:  # a write that has happened must not look refused
                 parts.append(f"[the call succeeded, but its file {name} is lost: {error}]")
         return Outcome(self.core.redactor.redact("\n".join(parts)) or "Done.")

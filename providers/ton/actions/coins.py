@@ -8,9 +8,9 @@ from ton_core import Address, Cell, ContractState, TextCommentBody
 from providers.table import Params
 from providers.ton import assets, history, names
 from providers.ton.assets import TON, Asset
-from providers.ton.chain import Chain
+from providers.ton.chain import Chain, Message
 from providers.ton.params import AddressText, Amount, Comment, Nothing, Recipient
-from providers.ton.table import Message, read, spend
+from providers.ton.table import read, spend
 from sidecar.errors import RefusedError
 from sidecar.ton_message import raw
 

@@ -8,10 +8,10 @@ from ton_core import Address, ChangeDNSRecordBody, DNSCategory, DNSRecordSite, D
 from providers.table import Params
 from providers.ton import names
 from providers.ton.assets import TON
-from providers.ton.chain import Chain
+from providers.ton.chain import Chain, Message
 from providers.ton.history import when
 from providers.ton.params import AddressText, Amount, DomainName
-from providers.ton.table import Message, read, spend
+from providers.ton.table import read, spend
 from sidecar.errors import RefusedError
 
 ATTACHED = 20_000_000  # for a change of a record. The name's contract keeps what is left

@@ -13,7 +13,7 @@ from providers.table import Params
 from providers.ton.chain import Chain
 from providers.ton.params import Amount, Short
 from providers.ton.store import transaction
-from providers.ton.table import read
+from providers.ton.table import read, write
 from sidecar.errors import RefusedError
 
 MOST_ENTRIES = 5000
@@ -61,7 +61,7 @@ class Query(Params):
     limit: int = Field(20, ge=1, le=50)
 
 
-@read
+@write
 async def journal_log(chain: Chain, given: Log) -> Entry:
     """Record a trade or a deal in the trading journal, with the reason for it."""
     entry, actor = _settled({}, given.model_dump(exclude_none=True)), chain.context.actor
@@ -72,7 +72,7 @@ async def journal_log(chain: Chain, given: Log) -> Entry:
     return {"id": row.lastrowid} | entry
 
 
-@read
+@write
 async def journal_update(chain: Chain, given: Update) -> Entry:
     """Close a trading journal entry with its profit or loss, add its transaction, or delete it."""
     with transaction(chain.home, "journal", SCHEMA) as db:

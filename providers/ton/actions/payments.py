@@ -1,9 +1,9 @@
 """Whether somebody has paid. Each payment is confirmed once."""
 
 import time
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 from ton_core import Transaction
 
 from providers.table import Params
@@ -18,7 +18,9 @@ PAGE, MOST = 100, 1000  # transactions
 
 class Expected(Params):
     amount: Amount = Field(description='The least that counts, in whole coins, as a string: "1.5"')
-    comment: str = Field(min_length=1, max_length=500, description="What the payer was told to write, exactly")
+    comment: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(
+        min_length=1, max_length=500, description="What the payer was told to write, exactly"
+    )
     token: Token = "TON"
     sender: AddressText | None = None
     max_age_minutes: int = Field(10, ge=1, le=7 * 24 * 60)
@@ -38,7 +40,7 @@ async def ton_verify_payment(chain: Chain, given: Expected) -> Any:
         if not (came := history.received(each)) or (came.kind, came.through) != wanted:
             continue
         units = came.units if asset.master else came.value
-        if units < least or (came.comment or "").strip() != given.comment.strip() or (sender and sender != came.other):
+        if units < least or (came.comment or "").strip() != given.comment or (sender and sender != came.other):
             continue
         digest, payer = each.cell.hash.hex(), came.other and chain.show(came.other, False)
         with store.transaction(chain.home, "payments", STEPS) as db:

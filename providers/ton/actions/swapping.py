@@ -8,11 +8,11 @@ from pydantic import Field
 
 from providers.table import Params
 from providers.ton import assets, market, swaps
-from providers.ton.chain import Chain
+from providers.ton.chain import Chain, Message
 from providers.ton.dex import dedust, stonfi
 from providers.ton.dex.order import Order
 from providers.ton.params import Amount, Token
-from providers.ton.table import Message, read, spend
+from providers.ton.table import read, spend
 from sidecar.errors import RefusedError
 
 

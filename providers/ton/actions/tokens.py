@@ -9,9 +9,9 @@ from ton_core import Address, JettonTransferBody, NFTTransferBody
 from providers.table import Params
 from providers.ton import assets, names
 from providers.ton.assets import Asset
-from providers.ton.chain import Chain, NoSuchContractError
+from providers.ton.chain import Chain, Message, NoSuchContractError
 from providers.ton.params import AddressText, Token
-from providers.ton.table import Message, read, spend
+from providers.ton.table import read, spend
 from sidecar.errors import RefusedError
 from sidecar.ton_message import raw
 

@@ -8,8 +8,7 @@ from decimal import Decimal
 from ton_core import Address, Cell
 
 from providers.ton import assets
-from providers.ton.chain import Chain, NoSuchContractError
-from providers.ton.table import Message
+from providers.ton.chain import Chain, Message, NoSuchContractError
 from sidecar.errors import RefusedError
 from sidecar.ton_message import Transfer
 

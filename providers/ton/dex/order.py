@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from providers.ton.assets import Asset
-from providers.ton.table import Message
+from providers.ton.chain import Message
 
 MILLI, LIFE_SECONDS = 10**6, 35 * 60  # nanotons; the half hour that a card waits, and time to reach the pool
 

@@ -8,8 +8,7 @@ from ton_core import Address, Cell
 from yarl import URL
 
 from providers.ton import assets
-from providers.ton.chain import Chain
-from providers.ton.table import Message
+from providers.ton.chain import Chain, Message
 from sidecar.errors import RefusedError
 from sidecar.ton_amounts import MOST_UNITS
 from sidecar.ton_message import Transfer
