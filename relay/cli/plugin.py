@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic import SecretStr
 
 from relay.manage.operations import plugins
 from relay.manage.site import Site
@@ -127,8 +128,10 @@ def set_(
     trust: Annotated[bool | None, typer.Option(help=TRUST)] = None,
 ) -> None:
     """Change a plugin's settings, who gets it, or whether you trust it."""
-    values = dict(each.partition("=")[::2] for each in settings or ())
-    plugins.change_plugin(Site.open(), plugins.Change(name=name, settings=values, scope=scope, trusted=trust))
+    with (site := Site.open()).database.transaction():
+        for key, _, value in (each.partition("=") for each in settings or ()):
+            plugins.set_plugin_setting(site, plugins.Setting(name=name, setting=key, value=SecretStr(value)))
+        plugins.change_plugin(site, plugins.Change(name=name, scope=scope, trusted=trust))
     show(render(_store().get(name).summary()).text)
 
 

@@ -1,6 +1,8 @@
 """The dashboard: templates that read the table of operations, and forms that write through it."""
 
+import base64
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 
@@ -63,6 +65,13 @@ def dashboard(site: Site) -> FastAPI:
         if (name := request.path_params.get("name", "health")) not in known:
             raise CodedError("not_found", "There is no such page.")
         return await pages.render(request, f"pages/{name}.html", here=name)
+
+    @app.get("/files/download")
+    async def download(request: Request) -> Response:
+        """Whatever the agent wrote, the browser must save it and not show it."""
+        file = await read("download_file", **request.query_params)
+        saved_as = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file['name'], safe='')}"}
+        return Response(base64.b64decode(file["content"]), headers=saved_as, media_type="application/octet-stream")
 
     @app.post("/do/{name}")
     async def do(request: Request, name: str) -> Response:

@@ -19,6 +19,7 @@ from starlette.exceptions import HTTPException
 
 from relay.model.ledger import money
 from sidecar.errors import CodedError, PlainError
+from sidecar.tiers import Tier
 
 from .limits import verdict
 
@@ -51,6 +52,7 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters |= {"when": when, "money": money, "number": "{:,}".format, "labelled": labelled}
+templates.globals["tiers"] = {tier.value: tier.value for tier in Tier}
 templates.filters["size"] = templates.filters["filesizeformat"]
 
 

@@ -18,7 +18,7 @@ from relay.policy.marks import conversation_of
 from sidecar.errors import CodedError, RefusedError
 from sidecar.tiers import Tier
 
-LARGEST, LARGEST_TEXT, MOST = 10_000_000, 200_000, 1000
+LARGEST, LARGEST_UPLOAD, LARGEST_TEXT, MOST = 10_000_000, 5_000_000, 200_000, 1000
 GROUPS = sql.text("SELECT DISTINCT chat FROM conversations WHERE chat < 0")
 Listing = list[tuple[str, bool, Annotated[int, Field(ge=0, le=1 << 63)], float]]
 LAST_SECOND = 2**35  # a file's time can be set to one that no calendar has
@@ -31,6 +31,7 @@ class Place(Given):
 
 class Upload(Place):
     content: SecretStr = Field(description="As Base64.")
+    content_name: str = Field("", max_length=255, description="If given, `path` is the folder for a file of this name.")
     overwrite: bool = False
 
 
@@ -44,7 +45,8 @@ def list_workspaces(site: Site, _: Given) -> list[dict[str, Any]]:
     """List the people and the groups that have a workspace."""
     people = {person.id: person for each in site.roster.everyone() if (person := site.roster.find(each))}
     groups = [each for each in site.database.run(GROUPS).scalars() if not Chat(each).is_account]
-    return [{"chat": each, "name": site.roster.name(each)} for each in (*people, *groups)]
+    named = {each: site.roster.name(each) for each in people} | dict.fromkeys(groups, "Group")
+    return [{"chat": each, "name": name, "admin": each == site.roster.admin()} for each, name in named.items()]
 
 
 @reads
@@ -86,7 +88,8 @@ async def upload_file(site: Site, given: Upload) -> str:
     except ValueError as error:
         raise RefusedError("Give the content as Base64.") from error
     site.live.core.marks.add(_person(site, given).workspace, "an upload")
-    return await _put(site, given, content, given.overwrite)
+    place = given.model_copy(update={"path": str(PurePosixPath(given.path, given.content_name))})
+    return await _put(site, place, content, given.overwrite)
 
 
 @writes
@@ -115,8 +118,8 @@ async def _content(site: Site, given: Place) -> bytes:
 
 
 async def _put(site: Site, given: Place, content: bytes, overwrite: bool) -> str:
-    if len(content) > LARGEST:
-        raise RefusedError(f"A file may have {LARGEST // 10**6} MB at most here. Compress or split it.")
+    if len(content) > LARGEST_UPLOAD:
+        raise RefusedError(f"A file may have {LARGEST_UPLOAD // 10**6} MB at most here. Compress or split it.")
     await _call(site, given, "put", encoded=base64.b64encode(content).decode(), overwrite=overwrite)
     return f"Saved {given.path}."
 

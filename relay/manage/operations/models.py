@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import SecretStr
+
 from relay.identity import Chat
 from relay.manage.site import Site
 from relay.manage.table import Given, reads, writes
@@ -21,7 +23,7 @@ class Choice(Given):
 
 class Change(Given):
     name: Literal[*ROLES, *CAPS]  # type: ignore[valid-type]
-    value: str
+    value: SecretStr
 
 
 @reads
@@ -48,4 +50,4 @@ def choose_model(site: Site, given: Choice) -> str:
 @writes
 def change_model_setting(site: Site, given: Change) -> str:
     """Set a default model or a cap, in config.toml. Empty is the default, and a cap of 0 is none."""
-    return settings.change(site, given.name, given.value)
+    return settings.change(site, given.name, given.value.get_secret_value())

@@ -12,20 +12,21 @@ from relay.plugins.manifest import CODE, Manifest
 from relay.plugins.store import Plugin, Store
 from relay.skills.bundle import check_files
 from relay.state.audit import HOST
-from sidecar.errors import RefusedError
 
 
 class Code(Given):
     code: SecretStr = Field(description="The text of a plugin.py. `relayctl plugin add` takes folders and archives.")
+    grant: str = Field("", description="Its `digest`. Without it nothing is added, and the answer says what it asks.")
 
 
-class Granted(Code):
-    grant: str = Field(description="The hash that `review_plugin` gave.")
+class Setting(Given):
+    name: str
+    setting: str
+    value: SecretStr
 
 
 class Change(Given):
     name: str
-    settings: dict[str, str] = Field(default_factory=dict)
     scope: str = ""
     trusted: bool | None = None
     on: bool | None = None
@@ -42,34 +43,32 @@ def list_plugins(site: Site, _: Given) -> list[dict[str, Any]]:
     return [_described(each) for each in _store(site).all().values()]
 
 
-@reads
-def review_plugin(site: Site, given: Code) -> dict[str, Any]:
-    """Say what a plugin asks for, without adding it."""
-    added, old = proposed(site, _files(given))
-    return _described(added) | {"replaces": bool(old)}
-
-
 @writes
-def add_plugin(site: Site, given: Granted) -> str:
+def add_plugin(site: Site, given: Code) -> str | dict[str, Any]:
     """Add or update a plugin, and grant what it asks for. A new version is never trusted."""
     added, old = proposed(site, files := _files(given))
     if given.grant != added.digest:
-        raise RefusedError("Nothing was added: that takes the hash of the plugin whose requests you have read.")
+        told = f"Nothing is added yet. Read what {added.name} asks for."
+        return _described(added) | {"message": told, "replaces": bool(old), "code": given.code.get_secret_value()}
     _store(site).add(added, files, HOST)
     return f"{'Updated' if old else 'Added'} for {added.scope}. The bot tells the admin when it has started it."
 
 
 @writes
 def change_plugin(site: Site, given: Change) -> str:
-    """Change a plugin's settings, who gets it, whether you trust it, or whether it is on."""
+    """Change who gets a plugin, whether you trust it, or whether it is on."""
     store, off = _store(site), None if given.on is None else "" if given.on else "The admin switched it off."
     changes = {"scope": given.scope or None, "trusted": given.trusted, "off": off}
-    with site.database.transaction():
-        for key, value in given.settings.items():
-            store.set(given.name, key, value, HOST)
-        if changes := {name: value for name, value in changes.items() if value is not None}:
-            store.change(given.name, HOST, **changes)
+    if changes := {name: value for name, value in changes.items() if value is not None}:
+        store.change(given.name, HOST, **changes)
     return f"Changed {store.get(given.name).name}."
+
+
+@writes
+def set_plugin_setting(site: Site, given: Setting) -> str:
+    """Change one of the settings that a plugin declares."""
+    _store(site).set(given.name, given.setting, given.value.get_secret_value(), HOST)
+    return f"Changed {given.setting} of {given.name}."
 
 
 @writes

@@ -98,7 +98,8 @@ def _changes(site: Site) -> Changes:
 
 def _done(site: Site, task: Task, event: str) -> dict[str, Any]:
     site.audit.record(event, HOST, task=task.id)
-    return _described(_changes(site), task)
+    described = _described(_changes(site), task)
+    return described | {"message": f"Task {task.id}: {described['timing']}."}
 
 
 def _described(changes: Changes, task: Task) -> dict[str, Any]:

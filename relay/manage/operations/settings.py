@@ -1,5 +1,7 @@
 """The settings in `config.toml`. A running relay keeps those that it started with."""
 
+import asyncio
+import signal
 from typing import Any
 
 from pydantic import Field, SecretStr
@@ -9,6 +11,8 @@ from relay.manage.table import Given, reads, writes
 from relay.settings import Settings, file
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
+
+ANSWER_SECONDS = 2  # for the answer to get out
 
 
 class Change(Given):
@@ -21,7 +25,11 @@ def list_settings(site: Site, _: Given) -> list[dict[str, Any]]:
     """List each setting, where its value comes from, and whether that is `waiting` for a restart."""
     next_start = Settings.load(site.home)
     return [
-        {**each, "waiting": getattr(next_start, each["name"]) != getattr(site.settings, each["name"])}
+        {
+            **each,
+            "text": file.as_text(each["value"]),
+            "waiting": getattr(next_start, each["name"]) != getattr(site.settings, each["name"]),
+        }
         for each in file.entries(site.home)
     ]
 
@@ -30,6 +38,14 @@ def list_settings(site: Site, _: Given) -> list[dict[str, Any]]:
 def change_setting(site: Site, given: Change) -> str:
     """Change one setting in config.toml. Its comments are kept."""
     return change(site, given.name, given.value.get_secret_value())
+
+
+@writes
+def apply_settings(site: Site, _: Given) -> str:
+    """Restart the relay, so that it reads config.toml again. Work under way resumes."""
+    Settings.load(site.live.core.home)  # a file that is wrong would keep it down
+    asyncio.get_running_loop().call_later(ANSWER_SECONDS, signal.raise_signal, signal.SIGTERM)
+    return "The relay is restarting, which signs you out. `relayctl dashboard` prints a new link."
 
 
 def change(site: Site, typed: str, text: str) -> str:

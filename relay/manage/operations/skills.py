@@ -53,7 +53,9 @@ def read_skill(site: Site, given: Chosen) -> dict[str, Any]:
 def draft_skill(site: Site, given: Draft) -> dict[str, Any]:
     """Draft a skill from the text of a SKILL.md. It is not used until it is promoted."""
     content = given.text.get_secret_value().replace("\r\n", "\n").encode(errors="replace")
-    return _described(draft(site, given.workspace, Bundle.of({packing.MAIN: (content, False)})))
+    skill = draft(site, given.workspace, Bundle.of({packing.MAIN: (content, False)}))
+    told = "is a draft. Read it, and promote it" if skill.state == DRAFT else f"is {skill.state} with this very text"
+    return _described(skill) | {"message": f"{skill.name} {told}."}
 
 
 @writes
