@@ -45,7 +45,8 @@ def obtain(source: str, main: str = MAIN, commit: str = "") -> Files:
     url, _, inside = source.partition("#")
     with tempfile.TemporaryDirectory() as clone:
         for step in (["init"], ["fetch", "--depth=1", "--", url, commit or "HEAD"], ["checkout", "FETCH_HEAD"]):
-            if subprocess.run(["git", "-C", clone, step[0], "--quiet", *step[1:]]).returncode:
+            noise = "--progress" if step[0] == "fetch" and sys.stderr.isatty() else "--quiet"
+            if subprocess.run(["git", "-C", clone, step[0], noise, *step[1:]]).returncode:
                 raise ValueError(f"git could not fetch it. Give its URL, then # and the {NOUNS[main]}'s path.")
         if not (path := Path(os.path.realpath(Path(clone, inside.strip("/"))))).is_relative_to(Path(clone).resolve()):
             raise ValueError(f"{inside} leads out of the repository. Name a path in it.")

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -38,7 +39,7 @@ def cli(tmp_path, monkeypatch):
     Database(Home(tmp_path)).set_fact("bot", {"id": 1, "username": "bot"})
 
     def run(line, stdin="", code=0):
-        words = line.split()
+        words = shlex.split(line)
         group = words.pop(0) if words[0] == "account" else ""
         result = CliRunner().invoke(typer_app(group, words[:1]), words, stdin, catch_exceptions=False)
         assert result.exit_code == code, result.output
@@ -88,7 +89,7 @@ def test_lists_are_json_when_empty_and_when_filled_and_hold_no_secret(cli, tmp_p
         ("network", "add nas.lan:81", {"place": "nas.lan", "port": 81, "tier": "FULL_ACCESS"}),
         ("restartable", "add unit web", {"kind": "unit", "name": "web.service"}),
         ("providers", "add google --user 7", {"name": "google", "users": [7], "everyone": False}),
-        ("cron", "add daily tea --user 7", {"person": 7, "text": "tea", "state": "active"}),
+        ("cron", "add 'in 2 hours' tea --user 7", {"person": 7, "text": "tea", "state": "active"}),
         ("skills", "import SKILL.md", {"name": "tea", "state": "draft"}),
         ("plugin", "add hello.py --yes", {"name": "hello", "scope": "admin"}),
         ("mcp", f"add a https://a.example.org/mcp --header X-Key:{SECRET}", {"name": "a", "tools": []}),

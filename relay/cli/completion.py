@@ -99,7 +99,7 @@ def _tree() -> dict[Words, set[str]]:
     for path, command in walk():
         for each in command.params:
             if each.param_type_name == "argument":
-                tree[path].update(map(str, getattr(each.type, "choices", ())))
+                tree[path].update(map(str, each.type_descriptor.choices or ()))
             elif not each.hidden:
                 tree[path].update(each.opts, each.secondary_opts)
         tree[path].add("--help")

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from relay.manage.operations import plugins
 from relay.manage.site import Site
+from relay.manage.table import Given
 from relay.outbox.markdown import render
 from relay.plugins import sources
 from relay.plugins.manifest import NAME
@@ -17,8 +18,6 @@ from relay.plugins.store import Store
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
-from relay.manage.table import Given
-from .progress import progress
 from .report import AsJson, fields
 from .skills import show, show_json
 
@@ -79,9 +78,7 @@ def add(
     listed = sources.catalogue(catalogue) if catalogue else {source: sources.Source(source=source)}
     if source not in listed:
         raise RefusedError(f"The catalogue has no {source}. See `relayctl plugin list --catalogue {catalogue}`.")
-    with progress("Fetching", quiet=source == "-"):
-        files = listed[source].read()
-    added, old = plugins.proposed(Site.open(), files)
+    added, old = plugins.proposed(Site.open(), files := listed[source].read())
     store, manifest = _store(), added.manifest
     if catalogue and manifest.name != source:
         raise RefusedError(f"The catalogue's {source} calls itself {manifest.name}. Ask whoever keeps the catalogue.")

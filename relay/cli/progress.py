@@ -10,7 +10,7 @@ CLEAR = "\r\x1b[K"
 
 
 @contextmanager
-def progress(label: str, total: float = 0, quiet: bool = False) -> Iterator[Callable[[float], None]]:
+def progress(label: str, total: float = 0) -> Iterator[Callable[[float], None]]:
     """`with progress("Backing up", size) as advance: advance(len(chunk))`. With no total it shows only the time.
 
     Print nothing inside it, since it owns the last line. It erases that line when it ends.
@@ -29,7 +29,7 @@ def progress(label: str, total: float = 0, quiet: bool = False) -> Iterator[Call
             )
         print(CLEAR, end="", file=sys.stderr, flush=True)
 
-    drawer = threading.Thread(target=draw if sys.stderr.isatty() and not quiet else None, daemon=True)
+    drawer = threading.Thread(target=draw if sys.stderr.isatty() else None, daemon=True)
     drawer.start()
     try:
         yield advance

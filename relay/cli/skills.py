@@ -20,7 +20,6 @@ from relay.skills.scan import scan as findings_in
 from relay.skills.store import DRAFT, EVERYONE, Kept
 from sidecar.errors import RefusedError
 
-from .progress import progress
 from .report import AsJson, report
 
 skills = typer.Typer(help="Add, scan and approve skills.")
@@ -55,8 +54,7 @@ def create(name: str, description: str, scope: Scope = EVERYONE) -> None:
 def import_(source: str, scope: Scope = EVERYONE) -> None:
     """Draft a skill from a folder, a zip, a tar, a SKILL.md, standard input (-), or a git URL[#FOLDER]."""
     try:
-        with progress("Fetching", quiet=source == "-"):
-            files = packing.obtain(source)
+        files = packing.obtain(source)
     except (OSError, ValueError) as error:
         raise RefusedError(visible(f"Cannot import that. {error}")) from error
     _draft(scope, files)
