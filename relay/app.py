@@ -146,7 +146,15 @@ class Relay:
         self.intake = Intake(core, self.inbox, door, self.router.wake, self.turns.follow_group)
         self.account = Account(core, self.providers, self.intake)
         self.live = Live(
-            core, self.turns, self.jobs, self.memory, self.skills, self.mcp, self.providers, self._problems
+            core,
+            self.turns,
+            self.jobs,
+            self.memory,
+            self.skills,
+            self.mcp,
+            self.providers,
+            self._problems,
+            self.commands,
         )
 
     async def run(self, poller: Poller) -> None:
@@ -159,7 +167,7 @@ class Relay:
             part.resume()
         log.info("@%s is running.", core.bot["username"])
         if not core.roster.admin():
-            log.info("%s", claim_notice(self.codes, core.bot["username"]))
+            log.info("%s", claim_notice(self.codes, core.bot["username"]), extra={"host_only": True})
         for duty in (
             core.outbox.run(),
             _receive(poller, core.settings, self.intake),

@@ -3,22 +3,18 @@
 Anything on this machine can connect, and so can a page in its browser. No body is read until the key is known.
 """
 
-import contextlib
 import logging
-import os
 import re
-import socket
 from typing import Any
 
-import uvicorn
 from fastapi import Request
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
-from relay.telegram.webhook import Server
-from sidecar.errors import CodedError
+from relay import serving
+from sidecar.errors import CodedError, SetupError
 from sidecar.http import read_up_to
 
 from . import tools
@@ -67,22 +63,13 @@ class Door:
 
 async def serve(desk: Desk, port: int) -> None:
     try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        log.error("REST and MCP are off: cannot listen on port %s (%s). Set RELAY_ACCOUNT_PORT.", port, cause)
+        listener = serving.listen(port, "RELAY_ACCOUNT_PORT")
+    except SetupError as error:
+        log.error("REST and MCP are off. %s", error)
         return
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    options: dict[str, Any] = {"lifespan": "off", "ws": "none", "log_config": None, "access_log": False}
-    server = Server(uvicorn.Config(door := Door(desk), **options))
     log.info("The account's REST and MCP are at http://127.0.0.1:%s.", port)
-    with contextlib.closing(listener):
-        try:
-            async with door.mcp.run():
-                await server.serve([listener])
-        finally:
-            for each in getattr(server, "servers", ()):
-                each.close()
+    async with (door := Door(desk)).mcp.run():
+        await serving.serve(door, listener)
 
 
 def _parsed(body: bytes) -> Any:

@@ -1,15 +1,20 @@
-"""The bearer keys of REST and MCP. Only their hashes are stored, and each request reads them anew."""
+"""The bearer keys of the account's API and the management API. Only hashes are stored, and read for each request."""
 
 import hashlib
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from relay.policy.decide import Effect
 from relay.state.database import Database
 from sidecar.errors import CodedError, RefusedError
 
-FACT = "account keys"
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -30,21 +35,24 @@ class Key:
             )
 
 
-class Keys:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+Kind = TypeVar("Kind", bound=Named)
 
-    def all(self) -> dict[str, Key]:
-        return {digest: Key(**each) for digest, each in (self._database.fact(FACT) or {}).items()}
 
-    def find(self, secret: str) -> Key | None:
+class KeyRing(Generic[Kind]):
+    def __init__(self, database: Database, command: str, kind: Callable[..., Kind]) -> None:
+        """`relayctl COMMAND key` manages them."""
+        self._database, self._command, self._kind = database, command, kind
+
+    def all(self) -> dict[str, Kind]:
+        stored = self._database.fact(f"{self._command} keys") or {}
+        return {digest: self._kind(**each) for digest, each in stored.items()}
+
+    def find(self, secret: str) -> Kind | None:
         return self.all().get(_digest(secret))
 
-    def add(self, key: Key) -> str:
+    def add(self, key: Kind) -> str:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", key.name):
             raise RefusedError("Name it in at most 40 letters, digits, - and _.")
-        if key.read_only and key.grave:
-            raise RefusedError("Give --read-only or --grave, not both.")
         with self._database.transaction():
             if key.name in [each.name for each in self.all().values()]:
                 raise RefusedError(f"There is a key {key.name}. Remove it first, or choose another name.")
@@ -54,11 +62,21 @@ class Keys:
     def remove(self, name: str) -> None:
         with self._database.transaction():
             if (kept := {digest: each for digest, each in self.all().items() if each.name != name}) == self.all():
-                raise RefusedError(f"There is no key {name}. See `relayctl account key list`.")
+                raise RefusedError(f"There is no key {name}. See `relayctl {self._command} key list`.")
             self._store(kept)
 
-    def _store(self, keys: dict[str, Key]) -> None:
-        self._database.set_fact(FACT, {digest: vars(each) for digest, each in keys.items()})
+    def _store(self, keys: dict[str, Kind]) -> None:
+        self._database.set_fact(f"{self._command} keys", {digest: vars(each) for digest, each in keys.items()})
+
+
+class Keys(KeyRing[Key]):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, "account", Key)
+
+    def add(self, key: Key) -> str:
+        if key.read_only and key.grave:
+            raise RefusedError("Give --read-only or --grave, not both.")
+        return super().add(key)
 
 
 def _digest(secret: str) -> str:

@@ -13,6 +13,7 @@ GROUPS = {
         "completion": "Print Tab completion for bash, zsh or fish",
     },
     "Every day": {
+        "dashboard": "Turn the dashboard on, and print a link that signs you in",
         "people": "Invite, link and ban people, and set their tiers",
         "send": "Send text or a file to Telegram",
         "cron": "Reminders and scheduled tasks",
@@ -40,6 +41,8 @@ GROUPS = {
         "verify": "Play a hostile model against this install",
         "audit": "Search and verify the record of verdicts and approvals",
         "auth": "Set up or remove a person's authenticator",
+        "api": "Turn the management API on, and keep its keys",
+        "manage": "Run any operation of the dashboard and the API",
         "resume": "Lift an emergency /shutdown",
     },
 }

@@ -25,6 +25,8 @@ from .known_urls import KnownUrls
 from .route import Outgoing, Route, route
 from .services import Catalogue, Services
 
+OUR_PORTS = {"account_port": "the account's API", "dashboard_port": "the dashboard", "api_port": "the management API"}
+
 
 def connect(home: Home, role: str = "proxy") -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
@@ -67,8 +69,9 @@ class WayOut:
             if host_of(request.url) in self.closed:
                 raise RefusedError("That is a provider's sidecar, which only the relay calls. Use find_tools.")
             found = route(request, turn.person, catalogue, known)
-            if self._may_be_our_port(request.url, found, catalogue):
-                raise RefusedError("That port is the account's API (RELAY_ACCOUNT_PORT). Use find_tools.")
+            for setting, what in OUR_PORTS.items():
+                if self._may_be_our_port(getattr(self.models.settings, setting), request.url, found, catalogue):
+                    raise RefusedError(f"That port is {what} (RELAY_{setting.upper()}). Use find_tools.")
         except RefusedError as error:
             self.permits.refuse(str(request.url), turn, str(error))
         if not (turn in self._approved and found.scope and found.deed.effect == Effect.ACT):
@@ -78,9 +81,8 @@ class WayOut:
                 return found
         return found
 
-    def _may_be_our_port(self, url: URL, way: Route, catalogue: Catalogue) -> bool:
+    def _may_be_our_port(self, port: int | None, url: URL, way: Route, catalogue: Catalogue) -> bool:
         """Any name can stand for loopback, so that port is closed on every private host."""
-        port = self.models.settings.account_port
         if way.scope and way.scope.upstream:
             return URL(way.scope.upstream).port == port
         return url.port == port and any(each.covers(url.raw_host or "", port or 0) for each in catalogue.endpoints)

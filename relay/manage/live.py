@@ -1,9 +1,11 @@
 """The parts of a running relay that operations reach."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 
 from relay.agent.turns import Turns
+from relay.commands import Command
 from relay.core import Core
 from relay.jobs.jobs import Jobs
 from relay.mcp.servers import McpServers
@@ -22,3 +24,5 @@ class Live:
     mcp: McpServers
     providers: Providers
     problems: Callable[[], Awaitable[list[str]]]
+    commands: Sequence[Command]
+    started_at: float = field(default_factory=time.time)

@@ -31,6 +31,10 @@ class Operation:
     params: type[Given]
     handler: Callable[[Site, Any], Any]
 
+    @property
+    def scope(self) -> str:
+        return f"{self.area}:{'write' if self.writes else 'read'}"
+
     def from_text(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         """Arguments from a form, a query or a shell. A list repeats its name, and an empty number is left out."""
         found: dict[str, Any] = {}

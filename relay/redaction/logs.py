@@ -1,8 +1,12 @@
 """Every log line is redacted, whichever library wrote it, tracebacks included."""
 
 import logging
+from collections import deque
 
 from .redactor import Redactor
+
+RECENT = deque[str](maxlen=500)  # for the dashboard
+LONGEST_KEPT = 4000
 
 
 class RedactingFormatter(logging.Formatter):
@@ -11,7 +15,10 @@ class RedactingFormatter(logging.Formatter):
         self._inner, self._redactor = inner, redactor
 
     def format(self, record: logging.LogRecord) -> str:
-        return self._redactor.redact(self._inner.format(record))
+        line = self._redactor.redact(self._inner.format(record))
+        if not hasattr(record, "host_only"):  # such as the claim code, which a reader of logs must not get
+            RECENT.append(line[:LONGEST_KEPT])
+        return line
 
 
 def redact_logs(redactor: Redactor) -> None:

@@ -4,6 +4,7 @@ An entry first commits to the database, with its event. `seal` then masks its pe
 database keeps where the chain starts and ends, so cutting either end shows too.
 """
 
+import contextlib
 import fcntl
 import hashlib
 import json
@@ -38,9 +39,14 @@ class Chain:
     def __init__(self, home: Home, database: Database, file_bytes: int = FILE_BYTES) -> None:
         self._folder, self._database, self._file_bytes = home.folder("audit"), database, file_bytes
 
-    def seal(self) -> None:
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
         with (self._folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def seal(self) -> None:
+        with self.locked():
             while rows := self._database.run(audit.select().order_by(audit.c.id).limit(BATCH)).all():
                 from relay.redaction.presidio import mask
 
@@ -56,6 +62,25 @@ class Chain:
         for path in map(self._path, range(ends.first_file, ends.last_file + 1)):
             for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
                 yield f"{path.name}, line {number}", line
+
+    def newest(self) -> Iterator[dict[str, Any]]:
+        """Every entry, the newest first, those that wait to be sealed too. Only this call reads the database."""
+        with self._database.transaction():
+            waiting, ends = self._database.run(audit.select().order_by(audit.c.id.desc())).all(), self._ends()
+
+        def entries() -> Iterator[dict[str, Any]]:
+            yield from (json.loads(_entry(row, str)) for row in waiting)
+            for number in range(ends.last_file, ends.first_file - 1, -1):
+                content = path.read_bytes() if (path := self._path(number)).exists() else b""
+                try:
+                    lines = content[: ends.last_size if number == ends.last_file else None].splitlines()
+                    yield from map(json.loads, reversed(lines))
+                except ValueError as error:
+                    raise RefusedError(
+                        f"The audit log is damaged in {path.name}. See `relayctl audit verify`."
+                    ) from error
+
+        return entries()
 
     def verify(self) -> tuple[int, str]:
         """The number of entries and the last hash."""

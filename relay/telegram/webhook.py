@@ -1,16 +1,13 @@
 """Updates by webhook, in place of polling. Telegram is told 200 only after an update has been stored."""
 
-import contextlib
 import hmac
 import json
 import secrets
-import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-import uvicorn
 from fastapi import FastAPI, Request, Response
 
-from sidecar.errors import SetupError
+from relay import serving
 from sidecar.http import read_up_to
 
 from .client import Json
@@ -18,20 +15,11 @@ from .client import Json
 LARGEST = 1 << 20
 
 
-class Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # the relay has its own handlers
-
-
 class Webhook:
     def __init__(self, port: int) -> None:
         """It listens on loopback, for the owner's reverse proxy, which ends TLS."""
         self.secret = secrets.token_urlsafe(32)
-        try:
-            self._listener = socket.create_server(("127.0.0.1", port))
-        except OSError as error:
-            raise SetupError(f"Cannot listen on port {port} ({error.strerror}). Set RELAY_WEBHOOK_PORT.") from error
+        self._listener = serving.listen(port, "RELAY_WEBHOOK_PORT")
 
     async def serve(self, store: Callable[[list[Json]], None]) -> None:
         app = FastAPI(openapi_url=None)
@@ -52,4 +40,4 @@ class Webhook:
             store([update])
             return Response()
 
-        await Server(uvicorn.Config(app, lifespan="off", log_config=None, access_log=False)).serve([self._listener])
+        await serving.serve(app, self._listener)

@@ -57,7 +57,7 @@ def dashboard(site: Site) -> FastAPI:
         given = {key: value for key, value in arguments.items() if value or value in (0, [])}
         return await find(name, writes=False).run(site, given, BY)
 
-    app.extra = {"read": read, "navigation": NAVIGATION, "known": known, "bot": site.username}
+    app.state.values = {"read": read, "navigation": NAVIGATION, "known": known, "bot": site.username}
 
     @app.get("/")
     @app.get("/{name}")

@@ -9,7 +9,7 @@ import hmac
 import re
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,11 +45,18 @@ class Session:
 
 
 class Door:
-    def __init__(self, app: ASGIApp, how: str, hosts: Collection[str] = (), minutes: float = LINK_MINUTES) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        how: str,
+        hosts: Collection[str] = (),
+        minutes: float = LINK_MINUTES,
+        entered: Callable[..., None] | None = None,
+    ) -> None:
         """`how` says how to get a link, `hosts` are our names besides loopback's, and a link lasts `minutes`."""
         self._app, self._how, self._hosts, self._minutes = app, how, {*LOCAL, *hosts}, minutes
         self._codes, self._sessions = dict[bytes, float](), dict[bytes, Session]()
-        self._failures = Rate(MOST_FAILURES, "wrong links")
+        self._failures, self._entered = Rate(MOST_FAILURES, "wrong links"), entered
 
     def link(self, origin: str) -> str:
         self._codes[_digest(code := secrets.token_urlsafe(24))] = time.time() + 60 * self._minutes
@@ -98,6 +105,8 @@ class Door:
         if self._codes.pop(_digest(request.query_params.get("code", "")), 0) < now:
             self._failures.count(caller(request))
             raise CodedError("unauthorized", f"That link is used, too old or wrong. {self._how}")
+        if self._entered:
+            self._entered(address=caller(request))
         self._sessions = {key: each for key, each in self._sessions.items() if each.ends > now}
         self._sessions[_digest(secret := secrets.token_urlsafe())] = Session(now + 3600 * SESSION_HOURS)
         response, secure = RedirectResponse("/", 303), request.scope["scheme"] == "https"

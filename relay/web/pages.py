@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -14,34 +13,15 @@ import jinja2
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
-from markupsafe import Markup, escape
 from starlette.exceptions import HTTPException
 
-from relay.model.ledger import money
 from sidecar.errors import CodedError, PlainError
-from sidecar.tiers import Tier
 
+from .filters import FILTERS
 from .limits import verdict
 
 HERE = Path(__file__).parent
 Pairs = list[tuple[str, str]]
-
-
-def when(moment: float | str | None) -> str:
-    """Seconds since 1970 or ISO 8601, in the relay's time zone."""
-    if not moment:
-        return "never"
-    at = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment, UTC)
-    return f"{at.astimezone():%-d %b %Y, %H:%M}"
-
-
-def labelled(cells: Markup, headings: list[str]) -> Markup:
-    """Gives each cell its heading, which a phone shows beside it. Text in cells is escaped, so `<td` is ours."""
-    first, *rest = str(cells).split("<td")
-    for heading, cell in zip(headings + [""] * len(rest), rest, strict=False):
-        kind = "number" if heading.startswith("#") else "text" if heading else "actions"
-        first += f'<td data-label="{escape(heading.lstrip("#"))}" data-kind="{kind}"{cell}'
-    return Markup(first)
 
 
 templates = jinja2.Environment(
@@ -51,9 +31,7 @@ templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters |= {"when": when, "money": money, "number": "{:,}".format, "labelled": labelled}
-templates.globals["tiers"] = {tier.value: tier.value for tier in Tier}
-templates.filters["size"] = templates.filters["filesizeformat"]
+templates.filters |= FILTERS
 
 
 @dataclass
@@ -107,7 +85,7 @@ async def render(request: Request, template: str, /, **values: Any) -> Response:
     visitor, outcome = request.scope.get("visitor"), Outcome()
     if visitor and visitor.outcome and request.headers.get("Sec-Fetch-Dest", "document") == "document":
         outcome, visitor.outcome = visitor.outcome, None
-    values |= getattr(request.scope.get("app"), "extra", {})
+    values |= getattr(request.app.state, "values", {}) if "app" in request.scope else {}
     values |= {"visitor": visitor, "outcome": outcome, "forms": Forms(outcome), "link": link}
     values |= {"query": request.query_params, "path": request.scope["path"]}
     ui = await templates.get_template("ui.html").make_module_async(values)

@@ -3,11 +3,13 @@
 This is all of the package that a relay imports while they are off.
 """
 
+import asyncio
 import functools
 import logging
 from typing import TYPE_CHECKING, Any
 
 from relay.manage.live import Live
+from relay.state.audit import HOST
 from sidecar import rpc
 from sidecar.errors import PlainError
 
@@ -20,11 +22,11 @@ FACT = "web"
 
 class Switch:
     def __init__(self, live: Live) -> None:
-        self._live = live
+        self._live, self._changing = live, asyncio.Lock()
 
     async def run(self) -> None:
         core = self._live.core
-        for name, how in (core.database.fact(FACT) or {}).items():
+        for name, how in self._wanted().items():
             try:
                 await self._ports.open(name, **how)
             except PlainError as error:
@@ -45,14 +47,24 @@ class Switch:
 
         return await everything()[operation].run(Site.of(self._live), arguments, "relayctl")
 
-    async def _on(self, what: str, **how: Any) -> dict[str, Any]:
-        opened = await self._ports.open(what, **how)
-        self._keep(self._ports.wanted)
+    async def _on(self, what: str, pem: str = "", **how: Any) -> dict[str, Any]:
+        """It stays as it was, unless told how."""
+        async with self._changing:
+            how = how or self._wanted().get(what, {})
+            opened = await self._ports.open(what, pem=pem, **how)
+            self._keep(self._wanted() | {what: how}, f"{what} on", lan=bool(how.get("lan")))
         return opened
 
     async def _off(self, what: str) -> None:
-        await self._ports.close(what)
-        self._keep({name: how for name, how in (self._live.core.database.fact(FACT) or {}).items() if name != what})
+        async with self._changing:
+            if what in (wanted := self._wanted()):
+                await self._ports.close(what)
+                self._keep({name: how for name, how in wanted.items() if name != what}, f"{what} off")
 
-    def _keep(self, wanted: dict[str, Any]) -> None:
+    def _wanted(self) -> dict[str, Any]:
+        return self._live.core.database.fact(FACT) or {}
+
+    def _keep(self, wanted: dict[str, Any], event: str, **details: Any) -> None:
         self._live.core.database.set_fact(FACT, wanted)
+        self._live.core.audit.record(event, HOST, **details)
+        log.info("Turned the %s.", event)
