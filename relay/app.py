@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,6 +67,7 @@ from .screening.outage import Outage
 from .screening.rate_limits import RateLimits
 from .screening.screen import Screen
 from .settings import Settings, misspelt_variables
+from .setup import start
 from .skills.skills import Skills
 from .social.social import Social
 from .speech.speech import Speech
@@ -85,6 +88,12 @@ TICK_SECONDS, TICKS_A_MINUTE, MENU_SECONDS = 0.5, 120, 5
 
 
 async def main(home: Home) -> None:
+    if start.is_needed(home):
+        from .web.setup import set_up
+
+        await set_up(home)
+        # A new process: no model has a turn in the memory that held a key, a seed or a wallet's words.
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     settings, bot_token, secret = Settings.load(home), token.require(home), preset_secret()
     redactor = Redactor([bot_token, secret])
     redact_logs(redactor)
@@ -103,6 +112,7 @@ async def main(home: Home) -> None:
         tasks.create_task(health.report(home, "relay", lambda: [found for check in checks if (found := check())]))
         core = Core(tasks, telegram, await poller.identify(), models, vault, redactor)
         checks.append(core.outbox.problem)
+        await start.close_windows(home)
         if adopt(database, core.bot):
             core.audit.record("bot replaced", HOST, bot=core.bot["id"])
         await Relay(core, model_socket, secret).run(poller)

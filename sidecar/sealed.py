@@ -27,7 +27,8 @@ Entries = dict[str, Any]
 
 
 class SealedStore:
-    def __init__(self, home: Home, service: str) -> None:
+    def __init__(self, home: Home, service: str, first: Entries | None = None) -> None:
+        """`first` is what a new store starts with."""
         self.path = home.folder(service) / "store.json"
         self._home, self._service = home, service
         self._key, self._salt = b"", ""
@@ -37,7 +38,7 @@ class SealedStore:
         with self._lock():
             if not self.path.exists():
                 key = master_key.find(home, service) or master_key.generate(home, service)
-                self._seal_all(key, {})
+                self._seal_all(key, first or {})
         self.entries()
 
     def entries(self) -> Entries:

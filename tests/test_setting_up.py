@@ -21,7 +21,6 @@ ROOT = Path(__file__).parent.parent
 @pytest.mark.parametrize(
     ("variables", "line"),
     [
-        ({"TELEGRAM_BOT_TOKEN": ""}, "There is no bot token. Get one from @BotFather"),
         ({"TELEGRAM_BOT_TOKEN": "my_bot"}, "is not a bot token"),
         ({"TELEGRAM_BOT_TOKEN": TOKEN[:-1] + "1"}, "Telegram refuses the bot token"),
         ({"ANTHROPIC_API_KEY": ""}, "There is no model key"),
@@ -82,15 +81,15 @@ async def test_an_env_file_saved_on_windows_works_and_a_broken_one_is_named(worl
     assert "already running" in await world.cli("run", fails=True)
 
 
-async def test_on_a_terminal_it_asks_for_what_is_missing_once(world):
-    del world.env["TELEGRAM_BOT_TOKEN"], world.env["ANTHROPIC_API_KEY"]
+async def test_on_a_terminal_it_asks_for_a_missing_key_once(world):
+    del world.env["ANTHROPIC_API_KEY"]
     ours, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs, "start_new_session": True}
     world.process = await asyncio.to_thread(
         subprocess.Popen, [RELAYCTL, "run"], env=world.env, cwd=world.scratch, **streams
     )
     screen = b""
-    for prompt, answer in ((b"Bot token", TOKEN), (b"API key", API_KEY), (b"is running", "")):
+    for prompt, answer in ((b"API key", API_KEY), (b"is running", "")):
         while prompt not in screen:
             screen += await asyncio.to_thread(os.read, ours, 4096)
         os.write(ours, f"{answer}\n".encode())

@@ -99,7 +99,7 @@ class Seeds:
         self.may_seal(user)  # the code may have confirmed a seed from the chat
         return seals.make(key_in(self._store, KEY), user, digest)
 
-    # The socket does not offer these three: only `relayctl`, which holds the master key, calls them.
+    # Only `relayctl`, which holds the master key, calls these three; and set-up, in the first-run window.
 
     def sealer(self, user: int) -> str:
         return seals.sealer_of(key_in(self._store, KEY), user)

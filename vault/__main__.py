@@ -2,13 +2,14 @@
 
 Holds: every credential but the bot token.
 Hostile input: requests that a model composed, and whatever servers answer.
-Never: follows a redirect. Never returns a secret but on `keys`, or stores one but from `keys` and `manage`.
+Never: follows a redirect. Never returns or stores a secret over a socket, but where this list says so.
 
 Each socket is one authority:
     proxy     sends one request out, with a named credential or none
     model     calls the model's inference routes with the model key
     catalogue lists endpoints and credentials without their secrets, masks those in a text, and tries the TON proxy
     manage    adds a credential for a public host, or removes one; it changes none
+    first-run only while its window is open: adds a local model server, makes the wallet and shows its words
     sign      signs the token for one write at a provider
     consent   connects a person's Google account by a code that it redeems itself, or disconnects it
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
@@ -24,7 +25,7 @@ from typing import Any
 from sidecar import contract, health, http, rpc, service
 from sidecar.home import Home
 
-from . import oauth, ton_sites
+from . import first_run, oauth, ton_sites
 from .accounts import CHUNK, Accounts, tunnel
 from .consent import Consent
 from .keeper import Keeper
@@ -50,6 +51,7 @@ async def main(home: Home) -> None:
             rpc.serve(home.socket("wallet", "wallet"), spending | {"ton_proxy": ton_sites.status}),
             rpc.serve(home.socket("vault", "consent"), consenting),
             rpc.serve(home.socket("vault", "manage"), managing),
+            rpc.serve(home.socket("vault", "first-run"), first_run.operations(keeper)),
             rpc.serve(home.socket("vault", "sign"), {"approve": sidecars.approve, "key": sidecars.public_key}),
             *(http.serve(home.socket(name, "out"), partial(sidecars.forward, name)) for name in contract.HOSTS),
             rpc.serve(home.socket("mtproto", "keys"), {"load": accounts.load, "save": accounts.save}),

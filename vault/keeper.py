@@ -9,6 +9,7 @@ from yarl import URL
 
 from sidecar.addresses import Endpoint
 from sidecar.errors import RefusedError, SetupError
+from sidecar.first_run import NEW_STORE
 from sidecar.home import Home
 from sidecar.hosts import host_of, parse_url
 from sidecar.placeholders import ANNEX, placeholder
@@ -41,7 +42,7 @@ class Keeper:
             model_key = model_credential(key) if key else None
         except RefusedError as error:
             raise SetupError(f"Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL in .env. {error}") from error
-        return cls(SealedStore(home, "vault"), model_key, url)
+        return cls(SealedStore(home, "vault", NEW_STORE), model_key, url)
 
     def credentials(self) -> dict[str, Credential]:
         if (entries := self.store.entries()) is not self._entries:

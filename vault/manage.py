@@ -4,9 +4,9 @@ A relay that was taken over can call this, so a call names no address, path or s
 A stored secret therefore goes only where it went before. All the rest is for `relayctl vault` on the host.
 """
 
+import re
 from typing import Any
 
-from sidecar import addresses
 from sidecar.errors import RefusedError
 from sidecar.hosts import host_of, parse_url
 from sidecar.scope import ADMIN
@@ -59,7 +59,7 @@ class Manage:
 
 def _plain(host: str, kind: str, label: str) -> dict[str, Any]:
     """With no upstream, the dialler refuses whatever private address the name may come to resolve to."""
-    if "." not in host or addresses.looks_numeric(host):
+    if not re.fullmatch(r".+\.[a-z][\w-]*", host):
         raise RefusedError(f"{host} is not a public host's name. {ON_THE_HOST}")
     if kind not in KINDS:
         raise RefusedError(f"The type is one of {', '.join(KINDS)} here. {ON_THE_HOST}")

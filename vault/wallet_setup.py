@@ -1,4 +1,4 @@
-"""Making, limiting and removing the wallet. No socket offers these: only `relayctl` on the host calls them."""
+"""Making, limiting and removing the wallet. Only `relayctl` on the host calls these, and the first run `install`."""
 
 import time
 from base64 import b64encode

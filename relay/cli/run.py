@@ -4,6 +4,7 @@ import os
 import sys
 
 from relay.sandbox.bubblewrap import Bubblewrap
+from relay.setup import start
 from relay.telegram import token
 from sidecar.errors import RefusedError, SetupError
 from sidecar.home import Home
@@ -16,11 +17,12 @@ def run() -> None:
     """Run the relay in the foreground, with bubblewrap sandboxes."""
     home = Home.from_environment()
     Bubblewrap(home).check()
-    if sys.stdin.isatty() and not token.find(home):
-        token.keep(home, read_secret("Bot token, from @BotFather in Telegram (it is stored encrypted)"))
-    token.require(home)
-    if not os.environ.get("ANTHROPIC_API_KEY", "").strip():  # with it, the start is spared these imports
-        _require_model_keys(home)
+    if not start.is_needed(home):
+        if sys.stdin.isatty() and not token.find(home):
+            token.keep(home, read_secret("Bot token, from @BotFather in Telegram (it is stored encrypted)"))
+        token.require(home)
+        if not os.environ.get("ANTHROPIC_API_KEY", "").strip():  # with it, the start is spared these imports
+            _require_model_keys(home)
     os.execv(sys.executable, [sys.executable, "-P", "-m", "relay.supervisor"])
 
 

@@ -8,6 +8,7 @@ GROUPS = {
     "Start": {
         "demo": "Try it in the terminal, with no token and no key",
         "run": "Run the relay in the foreground",
+        "setup": "Set up a new installation in the terminal",
         "claim": "Print a new code that makes its sender the admin",
         "config": "Show, change and check the settings",
         "completion": "Print Tab completion for bash, zsh or fish",

@@ -62,6 +62,9 @@ class Door:
         self._codes[_digest(code := secrets.token_urlsafe(24))] = time.time() + 60 * self._minutes
         return f"{origin}/enter?code={code}"
 
+    def redeem(self, code: str) -> bool:
+        return self._codes.pop(_digest(code), 0) >= time.time()
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -102,7 +105,7 @@ class Door:
     def _enter(self, request: Request) -> Response:
         """A right link always works, so that nobody can lock the owner out. It is far too long to guess."""
         now = time.time()
-        if self._codes.pop(_digest(request.query_params.get("code", "")), 0) < now:
+        if not self.redeem(request.query_params.get("code", "")):
             self._failures.count(caller(request))
             raise CodedError("unauthorized", f"That link is used, too old or wrong. {self._how}")
         if self._entered:

@@ -144,14 +144,14 @@ def parse(command: Command, words: list[str], chosen: Json) -> Json:
             put(given, name, loose.pop(0), schema, root)
     if loose:
         raise wrong(f"{len(loose)} too many words. Quote a text with spaces. Usage: {command.usage}")
-    given |= {name: secret for name in SECRETS if (secret := _secret(name, given))}
+    given |= {name: secret for name in SECRETS if (secret := read_source(name, given))}
     if missing := [each for each in root.get("required", ()) if each not in given]:
         shown = [each.upper() if each in command.positions else dashed(each) for each in missing]
         raise wrong(f"Give {' and '.join(shown)}. Usage: {command.usage}")
     return given
 
 
-def _secret(name: str, given: Json) -> str:
+def read_source(name: str, given: Json) -> str:
     variable, file, piped = (given.pop(f"{name}_{each}", None) for each in ("env", "file", "stdin"))
     try:
         text = os.environ.get(variable, "") if variable else Path(file).read_text("utf-8-sig") if file else ""
