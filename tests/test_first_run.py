@@ -16,6 +16,8 @@ from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.sealed import SealedStore
 
+from .rig.account import Telegram
+from .rig.login import API_HASH, API_ID, CODE, PHONE, Logins
 from .rig.browser import browser, open_tab, press  # noqa: F401
 from .rig.model import API_KEY
 from .rig.openai import OpenAI
@@ -78,9 +80,14 @@ async def test_one_command_and_four_things_typed_bring_the_first_answer(world, b
 
 async def test_the_bootstrap_needs_the_code_names_each_mistake_and_survives_a_power_cut(world):
     unconfigure(world)
-    world.spawn()
-    origin, _, code = (await link_number(world, 1)).partition("/enter?code=")
-    async with aiohttp.ClientSession(origin) as http, serving(OpenAI(world.model.questions).app) as server:
+    Logins(account := Telegram(), password="two steps")
+    async with (
+        aiohttp.ClientSession("http://127.0.0.1:8790") as http,
+        serving(OpenAI(world.model.questions).app) as server,
+        account.server.serving() as world.env["RELAY_VAULT_MTPROTO"],
+    ):
+        world.spawn()
+        code = (await link_number(world, 1)).partition("code=")[2]
 
         async def step(name, status=200, bearer=None, /, **arguments):
             headers = {"Authorization": f"Bearer {code if bearer is None else bearer}"}
@@ -123,6 +130,9 @@ async def test_the_bootstrap_needs_the_code_names_each_mistake_and_survives_a_po
         shown = pyotp.parse_uri((await step("state"))["totp"])
         await step("skip", step="totp")
         assert "set up on the host" in await step("wallet", 409)
+        await step("account", api_id=API_ID, api_hash=API_HASH, phone=PHONE)
+        assert "two-step password" in await step("account_code", 409, code=CODE)
+        assert (await step("account_code", password="two steps"))["sidecars"] == ["account"]
         finished = await step("finish")
         await world.converse(ADMIN)
     assert finished["finished"] and 'model = "local/small"' in (world.home / "config.toml").read_text()

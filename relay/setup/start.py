@@ -22,6 +22,7 @@ SAID = {
     "account": "Telegram has sent you a code.",
     "account_code": "Your account is logged in.",
     "wallet": "The wallet is in the vault.",
+    "finish": "Everything is saved.",
 }
 
 

@@ -46,8 +46,9 @@ async def set_up(home: Home) -> None:
         running = [tasks.create_task(duty) for duty in duties]
         log.info("%s", front.invitation())
         await steps.finished.wait()
-        with contextlib.suppress(TimeoutError):  # whoever finished it is still to get the answer
-            await asyncio.wait_for(front.last_page_shown.wait(), LAST_PAGE_SECONDS if front.visited else 1)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(front.last_page_shown.wait(), LAST_PAGE_SECONDS * front.visited)
+        await asyncio.sleep(1)  # the last answer is still on its way
         for task in running:
             task.cancel()
 

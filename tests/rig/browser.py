@@ -48,7 +48,7 @@ async def open_tab(browser, **options):
         yield page
     finally:
         await context.close()
-    assert not faults
+    assert not faults, faults
 
 
 async def switch(world, verb, what="dashboard", **how):
