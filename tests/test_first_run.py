@@ -17,8 +17,8 @@ from sidecar.home import Home
 from sidecar.sealed import SealedStore
 
 from .rig.account import Telegram
-from .rig.login import API_HASH, API_ID, CODE, PHONE, Logins
 from .rig.browser import browser, open_tab, press  # noqa: F401
+from .rig.login import API_HASH, API_ID, CODE, PHONE, Logins
 from .rig.model import API_KEY
 from .rig.openai import OpenAI
 from .rig.setting_up import Owner, link_number, unconfigure

@@ -91,4 +91,6 @@ def _mend(old: Credential) -> str:
         return "/providers connect google"
     if old.kind == Kind.ATPROTO:
         return "relayctl providers setup bluesky"
-    return f"relayctl runtimes login {old.host}" if old.owner == LOGIN else f"relayctl vault add {old.host} --type oauth2"
+    return (
+        f"relayctl runtimes login {old.host}" if old.owner == LOGIN else f"relayctl vault add {old.host} --type oauth2"
+    )

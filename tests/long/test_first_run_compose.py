@@ -36,7 +36,9 @@ async def clone():
 
 async def test_compose_up_and_four_things_typed_bring_the_first_answer(clone, browser):  # noqa: F811
     # `up` would keep the images of another checkout's run.
-    await asyncio.to_thread(subprocess.run, [*clone._compose, "build", "relay"], env=clone.env, cwd=clone.clone, check=True)
+    await asyncio.to_thread(
+        subprocess.run, [*clone._compose, "build", "relay"], env=clone.env, cwd=clone.clone, check=True
+    )
     await asyncio.to_thread(subprocess.run, [*clone._compose, "build"], env=clone.env, cwd=clone.clone, check=True)
     clone.up()
     async with open_tab(browser) as page:
