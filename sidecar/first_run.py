@@ -33,7 +33,7 @@ class Window:
     def is_open(self) -> bool:
         if not (within := 0 <= time.time() - self.notes().get("opened", 0) < SECONDS):
             self.close()  # so that no change of the clock opens it again
-        return within
+        return bool(within)
 
     def close(self) -> None:
         if ENTRY in self._store.entries():

@@ -135,6 +135,9 @@ async def test_the_bootstrap_needs_the_code_names_each_mistake_and_survives_a_po
         assert (await step("account_code", password="two steps"))["sidecars"] == ["account"]
         finished = await step("finish")
         await world.converse(ADMIN)
+    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {finished['api_key']}"}) as http:
+        await eventually(lambda: ports(world))
+        assert "bootstrap" in await (await http.get(f"{finished['api_url']}/api/v1/list_keys")).text()
     assert finished["finished"] and 'model = "local/small"' in (world.home / "config.toml").read_text()
     assert "admin already" not in world.telegram.text(ADMIN)
     with pytest.raises(RefusedError, match="No authenticator"):

@@ -11,6 +11,7 @@ from relay.inbox.store import Inbox
 from relay.manage.site import Site
 from relay.people.codes import MINUTES, Codes
 from relay.people.door import Door
+from relay.people.moves import Moves
 from relay.telegram.client import FloodError, Telegram
 from relay.telegram.poller import Poller
 from sidecar.errors import PlainError, RefusedError
@@ -27,7 +28,10 @@ class Claiming:
     def __init__(self, site: Site, token: str) -> None:
         self._database, self._roster, self._codes = site.database, site.roster, Codes(site.database)
         self._bot = site.database.fact("bot")
-        self._door, self._telegram = Door(site.roster, self._codes, site.audit, ""), Telegram(token)
+        self._door, self._telegram = (
+            Door(site.roster, self._codes, site.audit, "", Moves(site.database, site.roster)),
+            Telegram(token),
+        )
         self._poller, self._code, self._stale_at = Poller(self._telegram), "", 0.0
         self._poller.problem = ""
         self._replies: set[asyncio.Task[None]] = set()

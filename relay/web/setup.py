@@ -17,14 +17,17 @@ from starlette.types import Receive, Scope, Send
 from yarl import URL
 
 from relay import serving
+from relay.manage.operations import keys
+from relay.manage.site import Site
 from relay.setup.start import SAID
 from relay.setup.steps import Json, Steps
+from relay.state.audit import HOST
 from sidecar import health, rpc
 from sidecar.errors import CodedError, PlainError
 from sidecar.home import Home
 from sidecar.providers import PROVIDERS
 
-from . import pages
+from . import pages, switch
 from .door import Door
 from .limits import Rate, body_of, caller, verdict
 
@@ -74,7 +77,7 @@ class Front:
             response = JSONResponse(await self._bootstrap(Request(scope, receive)))
         except PlainError as error:
             code, status, headers = verdict(error)
-            response = JSONResponse({"error": {"code": code, "message": str(error)}}, status, headers)
+            response = JSONResponse({"error": code, "message": str(error)}, status, headers)
         except ClientDisconnect:
             return None
         response.headers["cache-control"] = "no-store"
@@ -96,7 +99,8 @@ class Front:
             arguments = None
         if not isinstance(arguments, dict):
             raise CodedError("malformed", "The body is not a JSON object.")
-        return await self._steps.take(step, arguments)
+        state = await self._steps.take(step, arguments)
+        return state | _open_api(self._steps.site) if step == "finish" else state
 
     def _pages(self) -> FastAPI:
         app = pages.new_app()
@@ -122,6 +126,14 @@ class Front:
             return await pages.perform(request, act)
 
         return app
+
+
+def _open_api(site: Site) -> Json:
+    """The relay opens its port when it starts."""
+    site.database.set_fact(switch.FACT, {"api": {}})
+    site.audit.record("api on", HOST, by="bootstrap")
+    made = keys.add_key(site, keys.NewKey(name="bootstrap", scopes=["all:read", "all:write"]))
+    return {"api_key": made["key"], "api_url": f"http://{serving.LOOPBACK}:{site.settings.api_port}"}
 
 
 def _sign(state: Json) -> str:

@@ -1,4 +1,4 @@
-"""From a clone with no .env to the first answer, under Compose. Only the stand-ins' addresses are in the environment."""
+"""From a clone with no .env to the first answer, under Compose. The environment names only the stand-ins."""
 
 import asyncio
 import subprocess
