@@ -81,7 +81,7 @@ async def _telegram(home: Home) -> str:
 async def _sandbox(home: Home, settings: Settings) -> str:
     async def refuse(_: Stream) -> None: ...
 
-    backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
+    backend = Docker(home) if settings.in_containers else Bubblewrap(home)
     if isinstance(backend, Bubblewrap):
         backend.check()
     sandbox, nobody = Sandbox(), Turn(0, Chat(0), Person(0, Tier.READ_ONLY), 0)

@@ -79,7 +79,7 @@ class Core:
 
         self.services, self.known, occupancy = Services(catalogue), KnownUrls(database), Occupancy()
         self.way_out = WayOut(vault, self.services, self.known, self.permits, self.marks, models, audit)
-        self.backend = Docker(self.home) if self.settings.sandbox == "docker" else Bubblewrap(self.home)
+        self.backend = Docker(self.home) if self.settings.in_containers else Bubblewrap(self.home)
         self.gate = gate = Gate(self.way_out, occupancy, self.home.folder("relay"))
         self.sandboxes = Sandboxes(tasks, self.backend, gate, occupancy, self.marks, self.settings)
         self.shelves = Shelves(database, self.backend)

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import fcntl
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ from .home import Home
 from .restart import RESTARTERS
 
 SYSTEM = ("/boot", "/dev", "/etc", "/proc", "/run", "/sys", "/var/run", "/var/lib/docker")
+NO_HOST = "On Kubernetes there is no host, so no host folders and no restarts. They need Compose or `relayctl run`."
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,18 @@ class Listed:
         return [folder for folder in self.folders if folder.workspace == workspace]
 
 
+def on_kubernetes() -> bool:
+    return os.environ.get("RELAY_SANDBOX") == "kubernetes"
+
+
+def need_one() -> None:
+    if on_kubernetes():
+        raise RefusedError(NO_HOST)
+
+
 def read(home: Home) -> Listed:
+    if on_kubernetes():
+        return Listed()
     path = home.root / "launcher/host.json"
     try:
         stored = json.loads(path.read_bytes())
@@ -51,6 +64,7 @@ def read(home: Home) -> Listed:
 
 @contextlib.contextmanager
 def edit(home: Home) -> Iterator[Listed]:
+    need_one()
     with (home.folder("launcher") / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield (listed := read(home))
@@ -76,6 +90,7 @@ def operations(home: Home) -> dict[str, Callable[..., Any]]:
         return list(read(home).restartable)
 
     async def restart(name: str) -> None:
+        need_one()
         if not (kind := read(home).restartable.get(name)):
             raise RefusedError(f"{name} is not listed. The owner can list it: `relayctl restartable add`.")
         await asyncio.to_thread(RESTARTERS[kind], name)

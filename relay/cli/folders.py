@@ -28,6 +28,7 @@ def add(
     user: User = None,
 ) -> None:
     """Mount a folder. It is read-only until the agent asks, and you approve, that it is opened for a turn."""
+    host.need_one()
     home, workspace = Home.from_environment(), _workspace(user)
     path, owner = (
         _seen_by_the_wrapper(path, read_only) if "RELAY_OWN_PATHS" in os.environ else _seen_here(path, home, read_only)

@@ -118,7 +118,7 @@ def _row(name: str, settings: Settings, version: str | None, held: list[str]) ->
 
 def _logins(home: Home, settings: Settings) -> list[str]:
     """Under Compose this container cannot open the vault's store."""
-    if settings.sandbox == "docker":
+    if settings.in_containers:
         catalogue = asyncio.run(rpc.Client(home.socket("vault", "catalogue")).call("list"))
     else:
         catalogue = Keeper.open(home).catalogue()
@@ -128,7 +128,7 @@ def _logins(home: Home, settings: Settings) -> list[str]:
 def _folders(names: list[str]) -> list[Path]:
     for name in names:
         _check(name, folders.PACKAGES)
-    if Settings.load(home := Home.from_environment()).sandbox == "docker":
+    if Settings.load(home := Home.from_environment()).in_containers:
         raise RefusedError("They are in the image. Set SANDBOX_RUNTIMES in .env, and run `docker compose up --build`.")
     return [home.folder("runtimes") / name for name in names]
 

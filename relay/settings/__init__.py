@@ -61,7 +61,7 @@ class Settings(
     webhook_port: int = Field(8794, ge=1, le=65535)
     max_steps: PositiveInt = 100
 
-    sandbox: Literal["bubblewrap", "docker"] = "bubblewrap"
+    sandbox: Literal["bubblewrap", "docker", "kubernetes"] = "bubblewrap"
     max_sandboxes: PositiveInt = 16
     sandbox_idle_seconds: PositiveFloat = 300
     workspace_megabytes: PositiveInt = 500
@@ -69,8 +69,13 @@ class Settings(
     command_output_bytes: int = Field(30_000, ge=1000, le=1_000_000)
 
     @property
+    def in_containers(self) -> bool:
+        """Each service has a container of its own, and the launcher starts the sandboxes."""
+        return self.sandbox in ("docker", "kubernetes")
+
+    @property
     def services(self) -> list[str]:
-        return ["relay", "vault", "totp", *(["launcher"] if self.sandbox == "docker" else [])]
+        return ["relay", "vault", "totp", *(["launcher"] if self.in_containers else [])]
 
     @classmethod
     def load(cls, home: Home) -> Self:

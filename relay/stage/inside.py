@@ -21,7 +21,7 @@ TERMS = Terms(seconds=300, output=30_000, megabytes=1)
 async def output_of(command: str, home: Home, settings: Settings) -> str:
     async def refuse(_: Stream) -> None: ...
 
-    backend = Docker(home) if settings.sandbox == "docker" else Bubblewrap(home)
+    backend = Docker(home) if settings.in_containers else Bubblewrap(home)
     if isinstance(backend, Bubblewrap):
         backend.check()
     sandbox, nobody = Sandbox(), Turn(0, Chat(0), Person(0, Tier.READ_ONLY), 0)
@@ -38,7 +38,7 @@ async def output_of(command: str, home: Home, settings: Settings) -> str:
 
 async def installed(home: Home, settings: Settings) -> dict[str, str]:
     """Each runtime's version. Under Compose only a sandbox sees them."""
-    if settings.sandbox == "docker":
+    if settings.in_containers:
         listed = await output_of(f"shopt -s nullglob; echo {RUNTIMES}/*/*.dist-info", home, settings)
         paths = list(map(Path, listed.split()))
     else:
@@ -56,6 +56,6 @@ async def need_installed(name: str, home: Home, settings: Settings) -> None:
 
 
 def how_to_install(name: str, settings: Settings) -> str:
-    if settings.sandbox == "docker":
+    if settings.in_containers:
         return f"Add {name} to SANDBOX_RUNTIMES in .env, and run `docker compose up --build`."
     return f"Run `relayctl runtimes install {name}`."

@@ -67,7 +67,7 @@ def public_key(home: Home) -> str:
 
 async def _measure(home: Home, settings: Settings, depth: str) -> Any:
     """On the Python that runs Hermes, since that decides which compiled files count."""
-    python = "python3" if settings.sandbox == "docker" else str(Path(sys.executable).resolve())
+    python = "python3" if settings.in_containers else str(Path(sys.executable).resolve())
     command = [python, "-I", "-S", "-c", Path(fingerprint.__file__).read_text(), f"{RUNTIMES}/hermes", depth]
     return json.loads(await inside.output_of(shlex.join(command), home, settings))
 

@@ -102,7 +102,7 @@ async def open_stage(like: Settings | None = None, runtime: str = OWN_LOOP) -> A
     async with contextlib.AsyncExitStack() as stack:
         stage = Stage(home := Home(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relayctl-")))))
         stage.runtime, sandbox = runtime, like.sandbox if like else "bubblewrap"
-        if sandbox == "docker":
+        if like and like.in_containers:
             (home.folder("run") / "launcher").symlink_to(stage.real_home.socket("launcher", "launch").parent)
         else:
             Bubblewrap(home).check()
