@@ -19,7 +19,7 @@ metadata: {name: launcher, namespace: relayctl-sandboxes}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [create, get, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, get]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

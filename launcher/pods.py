@@ -39,6 +39,11 @@ class Pods:
     def problems(self) -> list[str]:
         return []  # each start says what is wrong with the cluster, and starting the launcher again mends none of it
 
+    async def workspaces(self) -> list[str]:
+        return [
+            each["metadata"]["name"] for each in (await self._cluster.call("GET", "persistentvolumeclaims"))["items"]
+        ]
+
     async def remove_leftovers(self) -> None:
         try:
             await self._cluster.call("DELETE", "pods", labelSelector=LABEL)

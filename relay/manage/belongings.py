@@ -71,7 +71,7 @@ class Belongings:
         for name, generation in self._run(sql.text(PLUGINS)):
             annexes[f"plugin-{generation + 1}-{name}" if generation else f"plugin-{name}"] = ""
         possible = [*self.rooms, *(annex_room(name, room) + annexes[name] for name in annexes for room in self.rooms)]
-        if self._site.settings.sandbox in ("bubblewrap", "docker"):
+        if self._site.settings.sandbox in ("bubblewrap", "docker", "kubernetes"):
             existing = await backend.host.call("workspaces")
             names = {*annexes, *(each.rpartition("-")[0] for each in existing)}
             starts = tuple(annex_room(name, room) for name in names for room in self.rooms)
