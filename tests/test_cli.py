@@ -140,6 +140,12 @@ def test_tab_offers_commands_flags_and_settings(cli, tmp_path, shell):
         assert subprocess.check_output(command, text=True).split() == expected, line
 
 
+def test_commands_that_call_no_model_do_not_load_its_library_or_telegrams():
+    modules = ", ".join(f"relay.cli.{each}" for each in ("memory", "runtimes", "people", "cron", "vault", "config"))
+    check = f"import sys, {modules}; assert not {{'anthropic', 'aiogram'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
 def test_a_closed_pipe_gives_no_traceback(cli):
     reader, writer = os.pipe()
     os.close(reader)

@@ -180,3 +180,9 @@ def test_the_time_zone_in_the_env_file_counts_natively_too(tmp_path):
     (tmp_path / ".env").write_text("TZ=Asia/Tokyo")
     env_file.load(tmp_path / ".env")
     assert time.localtime(0).tm_hour == 9
+
+
+def test_a_wrong_value_in_a_table_is_named_in_full(home, config):
+    config.write_text(f'{MINE}timeout_seconds = ""')
+    with pytest.raises(SetupError, match=r"models\.fast\.timeout_seconds: .*valid number"):
+        Settings.load(home)

@@ -12,8 +12,8 @@ import typer
 
 from relay.installing import folders
 from relay.model.call import Target
-from relay.runtimes.choice import PROVIDER_OF
 from relay.settings import Settings
+from relay.settings.runtimes import PROVIDER_OF
 from relay.stage import inside
 from sidecar import rpc
 from sidecar.errors import RefusedError

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from relay.core import Core
 from relay.identity import Chat, Profile, Turn
 from relay.model.call import Target
-from relay.settings.runtimes import OWN_LOOP, Runtime
+from relay.settings.runtimes import OWN_LOOP, PROVIDER_OF, Runtime
 from sidecar.errors import RefusedError
 from sidecar.scope import LOGIN
-
-PROVIDER_OF = {"claude": "anthropic", "codex": "openai", "grok": "xai"}
 
 
 @dataclass(frozen=True)

@@ -89,8 +89,8 @@ class Settings(
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
             for name in map(str, fault["loc"][:1]):
-                variable = f"RELAY_{name.upper()}"
-                cause = f"{variable if os.environ.get(variable) else f'{path}: {name}'}: {cause}"
+                variable, key = f"RELAY_{name.upper()}", ".".join(map(str, fault["loc"]))
+                cause = f"{variable if os.environ.get(variable) else f'{path}: {key}'}: {cause}"
             raise SetupError(f"{cause}.") from error
 
     @classmethod

@@ -10,6 +10,7 @@ from pydantic_settings import NoDecode
 from sidecar.providers import Format
 
 OWN_LOOP = "builtin"
+PROVIDER_OF = {"claude": "anthropic", "codex": "openai", "grok": "xai"}
 
 
 class Runtime(BaseModel):

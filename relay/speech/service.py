@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import json
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import aiohttp
 from yarl import URL
 
 from relay.gate.route import Outgoing, Route
-from relay.gate.way_out import WayOut
 from relay.identity import Turn
 from relay.policy.decide import Deed, Effect
 from relay.policy.marks import conversation_of
@@ -18,12 +18,15 @@ from sidecar.hosts import host_of
 from sidecar.http import read_up_to
 from sidecar.scope import ADMIN
 
+if TYPE_CHECKING:
+    from relay.gate.way_out import WayOut
+
 SECONDS, LARGEST_REPLY, LONGEST_REASON = 300, 50 * 10**6, 300
 
 
 @dataclass(frozen=True)
 class Service:
-    way_out: WayOut
+    way_out: "WayOut"
     job: str  # as in the names of its settings
     url: URL
     alternative: str = ""  # to having a credential

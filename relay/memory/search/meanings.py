@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sql
 
-from relay.gate.way_out import WayOut
 from relay.memory.store import memories
 from relay.settings import Settings
 from relay.state.database import Database
@@ -18,6 +17,9 @@ from sidecar.home import Home
 from . import remote
 from .process import Process
 from .tables import vectors
+
+if TYPE_CHECKING:
+    from relay.gate.way_out import WayOut
 
 BATCH, LONGEST_TEXT, LONGEST_QUERY = 32, 2000, 300
 HURRIED_SECONDS, PATIENT_SECONDS = 0.008, 20
@@ -35,7 +37,7 @@ ANY_IN_SCOPE = "SELECT 1 FROM memory_vectors WHERE scope = ? AND vector IS NOT N
 
 
 class Meanings:
-    def __init__(self, home: Home, database: Database, settings: Settings, way_out: WayOut | None) -> None:
+    def __init__(self, home: Home, database: Database, settings: Settings, way_out: "WayOut | None") -> None:
         self.problem = ""
         self._database, self._run = database, database.connection.exec_driver_sql
         self._model, url = settings.embedding_model, settings.embedding_url

@@ -3,18 +3,21 @@
 import contextlib
 import json
 import math
+from typing import TYPE_CHECKING
 
 import aiohttp
 from yarl import URL
 
-from relay.gate.way_out import WayOut
 from relay.identity import Chat, Person, Turn
 from relay.speech.service import Service
 from relay.state.audit import HOST
 from sidecar.tiers import Tier
 
+if TYPE_CHECKING:
+    from relay.gate.way_out import WayOut
 
-def service(way_out: WayOut, url: str) -> Service:
+
+def service(way_out: "WayOut", url: str) -> Service:
     return Service(way_out, "embedding", URL(f"{url.rstrip('/').removesuffix('/embeddings')}/embeddings"))
 
 

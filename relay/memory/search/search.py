@@ -4,10 +4,10 @@ import asyncio
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sql
 
-from relay.gate.way_out import WayOut
 from relay.memory.store import memories
 from relay.settings import Settings
 from relay.state.database import Database
@@ -19,6 +19,9 @@ from .meanings import Meanings
 from .ranking import Evidence, Hits, rank
 from .tables import places
 from .words import FILLER, fold, said_by, terms
+
+if TYPE_CHECKING:  # it brings the model's and Telegram's libraries, which `relayctl memory` does without
+    from relay.gate.way_out import WayOut
 
 # These bound the time of a search, however much is stored.
 LONGEST_QUERY, TERMS, RAREST, NAMES = 1000, 24, 12, 6
@@ -33,7 +36,7 @@ ENTRIES = (
 
 
 class Search:
-    def __init__(self, home: Home, database: Database, settings: Settings, way_out: WayOut | None = None) -> None:
+    def __init__(self, home: Home, database: Database, settings: Settings, way_out: "WayOut | None" = None) -> None:
         self._database, self._keywords = database, Keywords(database)
         self._meanings = Meanings(home, database, settings, way_out)
 
