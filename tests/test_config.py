@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relay.cli import env_file
-from relay.settings import Settings, file
+from relay.manage import config_file
+from relay.settings import Settings
 from sidecar.errors import PlainError, SetupError
 from sidecar.home import Home
 
@@ -40,34 +41,34 @@ def home(config):
 
 
 def entry(home, name):
-    return next(each for each in file.entries(home) if each["name"] == name)
+    return next(each for each in config_file.entries(home) if each["name"] == name)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_a_change_keeps_comments_layout_and_line_endings(home, config, ending):
     config.write_text(MINE, newline=ending)
-    file.set_value(home, "RELAY_MAX_STEPS", "7")
+    config_file.set_value(home, "RELAY_MAX_STEPS", "7")
     assert config.read_bytes() == MINE.replace("5", "7").replace("\n", ending).encode()
-    file.set_value(home, "daily-dollars", "2.5")
+    config_file.set_value(home, "daily-dollars", "2.5")
     assert Settings.load(home).daily_dollars == 2.5  # so not under [models.fast]
-    file.unset(home, "daily_dollars")
+    config_file.unset(home, "daily_dollars")
     assert config.read_text() == MINE.replace("5", "7")
 
 
 def test_a_value_from_the_environment_is_not_saved_when_another_setting_is_edited(home, config):
     os.environ.update(RELAY_WEBHOOK_URL="https://example.org/hidden-path", ANTHROPIC_API_KEY=API_KEY)
     os.environ.update(RELAY_MAX_STEPS="9", RELAY_CLAIM_SECRET="a-long-claim-secret", TELEGRAM_BOT_TOKEN=TOKEN)
-    file.set_value(home, "reflection", "off")
+    config_file.set_value(home, "reflection", "off")
     assert tomllib.loads(config.read_text()) == tomllib.loads(MINE) | {"reflection": False}
 
 
 def test_it_says_where_a_value_comes_from_and_when_the_environment_wins(home):
     assert [entry(home, name)["source"] for name in ("model", "max_steps")] == ["default", "file"]
     os.environ["RELAY_MAX_STEPS"] = "9"
-    assert "RELAY_MAX_STEPS overrides" in file.set_value(home, "max_steps", "6")
+    assert "RELAY_MAX_STEPS overrides" in config_file.set_value(home, "max_steps", "6")
     assert [entry(home, "max_steps")[each] for each in ("value", "default", "source")] == [9, 100, "environment"]
     with pytest.raises(PlainError, match="greater than 0"):
-        file.set_value(home, "max_steps", "0")
+        config_file.set_value(home, "max_steps", "0")
 
 
 @pytest.mark.parametrize(
@@ -94,40 +95,40 @@ def test_it_says_where_a_value_comes_from_and_when_the_environment_wins(home):
 def test_a_refusal_names_its_cause_and_changes_nothing(home, config, name, value, cause):
     os.environ["RELAY_VAULT_KEY"] = "my-own-master-key"
     with pytest.raises(PlainError, match=cause):
-        file.set_value(home, name, value)
+        config_file.set_value(home, name, value)
     assert config.read_text() == MINE
 
 
 def test_a_secret_that_was_put_in_by_hand_is_not_shown(home, config):
     config.write_text('[runtimes.a]\ncommand = ["a"]\nenv = { API_KEY = "f3Kq9ZmX27LpW0vB", MODE = "plain" }')
-    assert "f3Kq9" not in (shown := json.dumps(file.entries(home))) and "plain" in shown
+    assert "f3Kq9" not in (shown := json.dumps(config_file.entries(home))) and "plain" in shown
 
 
 def test_each_shown_value_can_be_given_back_and_a_default_is_not_written(tmp_path):
-    for each in file.entries(home := Home(tmp_path)):
-        file.set_value(home, each["name"], file.as_text(each["value"]))
+    for each in config_file.entries(home := Home(tmp_path)):
+        config_file.set_value(home, each["name"], config_file.as_text(each["value"]))
     assert not (tmp_path / "config.toml").exists()
 
 
 def test_several_mistakes_are_mended_one_at_a_time(home, config):
     config.write_text("max_steps = 0\nmodle = 1\njob_minutes = -1\n")
-    file.set_value(home, "max_steps", "3")
-    file.unset(home, "modle")
-    file.set_value(home, "job_minutes", "")
+    config_file.set_value(home, "max_steps", "3")
+    config_file.unset(home, "modle")
+    config_file.set_value(home, "job_minutes", "")
     assert config.read_text() == "max_steps = 3\n"
 
 
 def test_changes_made_at_once_are_all_kept(home):
     names = ["max_steps", "job_minutes", "daily_dollars", "max_sandboxes", "quiet_minutes", "approval_minutes"]
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda name: file.set_value(home, name, "77"), names))
+        list(pool.map(lambda name: config_file.set_value(home, name, "77"), names))
     assert [getattr(Settings.load(home), name) for name in names] == [77] * 6
 
 
 @settings(max_examples=25)
 @given(st.text(min_size=1, max_size=12).map(str.strip).filter(bool) | st.sampled_from(["[1]", "{}", '"\n[x]']))
 def test_any_text_comes_back_as_it_was_given(tmp_path_factory, text):
-    file.set_value(home := Home(tmp_path_factory.mktemp("home")), "speech_voice", text)
+    config_file.set_value(home := Home(tmp_path_factory.mktemp("home")), "speech_voice", text)
     assert Settings.load(home).speech_voice == text
 
 
@@ -135,7 +136,7 @@ def test_any_text_comes_back_as_it_was_given(tmp_path_factory, text):
 def test_a_file_that_is_no_toml_is_named_with_its_line_and_left_alone(home, config, text):
     config.write_text(text)
     with pytest.raises(SetupError, match=r"config\.toml.*line 1"):
-        file.set_value(home, "max_steps", "6")
+        config_file.set_value(home, "max_steps", "6")
     assert config.read_text() == text
 
 

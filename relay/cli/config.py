@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from relay.settings import Settings, config_path, file, misspelt_variables
+from relay.manage import config_file
+from relay.settings import Settings, config_path, misspelt_variables
 from sidecar.errors import SetupError
 from sidecar.home import Home
 
@@ -19,30 +20,32 @@ def list_(
     changed: Annotated[bool, typer.Option("--changed", help="Leave out the defaults.")] = False, as_json: AsJson = False
 ) -> None:
     """Show every setting, where it comes from, and its value."""
-    rows = [each for each in file.entries(Home.from_environment()) if not changed or each["source"] != "default"]
+    rows = [each for each in config_file.entries(Home.from_environment()) if not changed or each["source"] != "default"]
     width = max((len(each["name"]) for each in rows), default=0)
-    lines = (f"{each['name']:<{width}}  {each['source']:<11}  {_short(file.as_text(each['value']))}" for each in rows)
+    lines = (
+        f"{each['name']:<{width}}  {each['source']:<11}  {_short(config_file.as_text(each['value']))}" for each in rows
+    )
     report(as_json, rows, map(str.rstrip, lines), "Every setting has its default.")
 
 
 @config.command()
 def get(name: Name, as_json: AsJson = False) -> None:
     """Print one setting's value."""
-    name = file.find(name)
-    entry = next(each for each in file.entries(Home.from_environment()) if each["name"] == name)
+    name = config_file.find(name)
+    entry = next(each for each in config_file.entries(Home.from_environment()) if each["name"] == name)
     report(as_json, entry, [file.as_text(entry["value"])])
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})  # so that -1 is a value
 def set_(name: Name, value: str) -> None:
     """Check a value, and write it to config.toml. Your comments stay."""
-    print(file.set_value(Home.from_environment(), name, value))
+    print(config_file.set_value(Home.from_environment(), name, value))
 
 
 @config.command()
 def unset(name: Name) -> None:
     """Remove a setting from config.toml."""
-    print(file.unset(Home.from_environment(), name))
+    print(config_file.unset(Home.from_environment(), name))
 
 
 @config.command()

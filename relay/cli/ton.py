@@ -9,7 +9,7 @@ from sidecar import contract
 from sidecar.errors import RefusedError
 from sidecar.home import Home
 from sidecar.sealed import SealedStore
-from sidecar.ton_amounts import to_units
+from sidecar.ton_amounts import from_units, to_units
 from sidecar.ton_words import limit_lines, worded
 from totp.seeds import Seeds
 from vault.credential import Credential, Kind

@@ -5,8 +5,9 @@ import contextlib
 import os
 import re
 
+from relay.manage import config_file
 from relay.model.models import Models
-from relay.settings import Settings, file
+from relay.settings import Settings
 from relay.settings.models import split
 from relay.state.database import Database
 from sidecar import rpc
@@ -52,7 +53,7 @@ async def connect(home: Home, database: Database, provider: str, name: str, key:
         raise RefusedError(f"Give your API key for {provider}.")
     try:
         await _try(home, database, name)
-        file.set_value(home, "model", name)
+        config_file.set_value(home, "model", name)
     except PlainError as error:
         if new:
             await remove()

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import Field, SecretStr
 
+from relay.manage import config_file
 from relay.manage.site import Site
 from relay.manage.table import Given, reads, writes
-from relay.settings import Settings, file
+from relay.settings import Settings
 from relay.state.audit import HOST
 from sidecar.errors import RefusedError
 
@@ -27,10 +28,10 @@ def list_settings(site: Site, _: Given) -> list[dict[str, Any]]:
     return [
         {
             **each,
-            "text": file.as_text(each["value"]),
+            "text": config_file.as_text(each["value"]),
             "waiting": getattr(next_start, each["name"]) != getattr(site.settings, each["name"]),
         }
-        for each in file.entries(site.home)
+        for each in config_file.entries(site.home)
     ]
 
 
@@ -50,9 +51,9 @@ def apply_settings(site: Site, _: Given) -> str:
 
 def change(site: Site, typed: str, text: str) -> str:
     """The value is audited only once it is known to be no secret that was pasted in the wrong place."""
-    entry = next(each for each in file.entries(site.home) if each["name"] == file.find(typed))
+    entry = next(each for each in config_file.entries(site.home) if each["name"] == config_file.find(typed))
     if entry["source"] == "environment":
         raise RefusedError(f"{entry['variable']} sets that. Remove it from .env or the environment, and restart.")
-    told = file.set_value(site.home, entry["name"], text)
+    told = config_file.set_value(site.home, entry["name"], text)
     site.audit.record("setting changed", HOST, name=entry["name"], value=text[:200])
     return told

@@ -17,11 +17,10 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSetti
 from tomlkit.items import Comment, Table, Whitespace
 
 from relay.redaction.redactor import Redactor
+from relay.settings import Settings, config_path, nearest, written
 from sidecar.errors import CodedError, SetupError
 from sidecar.files import replace_file
 from sidecar.home import Home
-
-from . import Settings, config_path, nearest, written
 
 LONGEST_VALUE = 20_000
 SECRET_NAME = re.compile(r"(?i)(_|^)(token|key|secret|password|passphrase)$")
