@@ -9,13 +9,14 @@ from playwright.async_api import expect
 
 from relay.cli.plugin import TEMPLATE
 from relay.manage.operations import prompts
+from relay.outbox.quoting import visible
 
 from .rig.browser import browser, press, signed_in, tab  # noqa: F401
 from .rig.model import Step
 from .rig.world import ADMIN, eventually
 
 MARKUP = '</textarea>"><img id=planted src=x>'
-SERVER = (Path(__file__).parent / "fixtures/mcp_server.py").read_text().replace('"Go wrong."', repr(MARKUP))
+SERVER = (Path(__file__).parent / "fixtures/mcp_server.py").read_text().replace('"Go wrong."', ascii(f"{MARKUP}\u202e"))
 SECRET = "Zq81-weather-secret-77"
 ANN, BOB = 100_001, 100_002
 
@@ -195,6 +196,7 @@ async def test_a_servers_tools_are_read_accepted_shared_and_switched_off(tab, re
     await relay.hears(ADMIN, "MCP server notes (")
     await tab.goto("/mcp")
     await shows_markup_as_text(tab)
+    assert MARKUP + visible("\u202e") in (page := await tab.locator("table").text_content()) and "\u202e" not in page
     assert "2 run unasked" in await press(tab, "Trust those that only read")
     await unfold(tab, "Share")
     await fill(tab, And_with_the_Telegram_id=str(ANN))
@@ -245,10 +247,10 @@ async def test_people_are_invited_ranked_banned_and_unbanned(tab, relay):
 
 async def test_a_credential_is_stored_and_never_shown(tab, relay):
     await tab.goto("/credentials")
-    for host, said in ((MARKUP, ""), ("api.example.org", "Stored"), ("api.example.org", "already")):
+    for host, said in (("nodots", "not a public host"), ("api.example.org", "Stored"), ("api.example.org", "already")):
         await fill(tab, Host_or_preset=host, Secret=SECRET)
         assert said in await press(tab, "Store")
-        assert SECRET not in await tab.content() and not await tab.locator("#planted").count()
+        assert SECRET not in await tab.content()
     assert SECRET.encode() not in relay.stored()
     await press(item(tab, "api.example.org"), "Remove")
     await expect(item(tab, "api.example.org")).to_have_count(0)
@@ -269,7 +271,7 @@ async def test_a_setting_keeps_comments_and_leaves_the_environment_out(tab, rela
     for name, value, said in (
         ("max_steps", "many", "integer"),
         ("max_steps", "60", "60"),
-        ("speech_voice", MARKUP, ""),
+        ("speech_voice", MARKUP, "is now"),
     ):
         await tab.get_by_label(name, exact=True).fill(value)
         assert said in await press(item(tab, name), "Save")

@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from sidecar.errors import CodedError, PlainError
+from sidecar.tiers import Tier
 
 from .filters import FILTERS
 from .limits import verdict
@@ -32,6 +33,7 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters |= FILTERS
+templates.globals["tiers"] = {tier.value: tier.value for tier in Tier}
 
 
 @dataclass
