@@ -33,7 +33,7 @@ def get(name: Name, as_json: AsJson = False) -> None:
     """Print one setting's value."""
     name = config_file.find(name)
     entry = next(each for each in config_file.entries(Home.from_environment()) if each["name"] == name)
-    report(as_json, entry, [file.as_text(entry["value"])])
+    report(as_json, entry, [config_file.as_text(entry["value"])])
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})  # so that -1 is a value
