@@ -20,9 +20,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import browsing, changes, files, packing, programs, shelf, snapshots
+from . import bare, browsing, changes, files, packing, programs, shelf, snapshots
 from .channel import LARGEST_FRAME, MOST_STREAMS, Channel, Stream, splice
-from .environment import AUTHORITY, MEMORY, PROXY_PORT, WORKSPACE
+from .environment import AUTHORITY, MEMORY, PROXY_PORT, SCRATCH, WORKSPACE
 from .processes import Processes, bash
 from .warden import Warden, others, protect_ourselves
 
@@ -49,7 +49,7 @@ async def standard_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter
 
 
 async def main() -> None:
-    protect_ourselves()
+    (bare.refuse_if_unconfined if SCRATCH else protect_ourselves)()
     os.chdir(WORKSPACE)
     processes, connections = Processes(), asyncio.Semaphore(MOST_STREAMS - 8)
     warden = Warden(processes)
@@ -59,6 +59,7 @@ async def main() -> None:
         while not line.endswith(b"\n") and (data := await stream.read()):
             line += data
         name, arguments, terms = json.loads(line)
+        arguments = bare.translated(arguments) if SCRATCH else arguments
         if not os.path.lexists(AUTHORITY):
             Path(AUTHORITY).write_text(terms["authority"])
         with contextlib.suppress(OSError):  # a command may have filled the folder
@@ -70,7 +71,8 @@ async def main() -> None:
             partial(TOOLS[name], **arguments), terms["output"], largest_file, stream.read()
         )
         text += await warden.report(code)
-        empty = not others() and not any(Path("/tmp").iterdir())
+        text += bare.NO_NETWORK if SCRATCH and code and name == "bash" else ""
+        empty = not SCRATCH and not others() and not any(Path("/tmp").iterdir())
         await stream.write(json.dumps({"text": text, "code": code, "empty": empty}, ensure_ascii=False).encode())
         return stream.end()
 
@@ -80,9 +82,12 @@ async def main() -> None:
                 await splice(stream, reader, writer)
 
     channel = Channel(*await standard_streams(), accept=run_tool, first_number=2)
-    await asyncio.start_server(proxy, "127.0.0.1", PROXY_PORT, limit=LARGEST_FRAME)
+    if not SCRATCH:
+        await asyncio.start_server(proxy, "127.0.0.1", PROXY_PORT, limit=LARGEST_FRAME)
     duties = [asyncio.create_task(each) for each in (channel.run(), warden.watch_processes(), warden.watch_disk())]
     await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
+    if SCRATCH:
+        bare.end_all()
     os._exit(0)  # the kernel ends every other process in the sandbox
 
 

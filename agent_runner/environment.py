@@ -4,15 +4,22 @@ import os
 import sys
 
 # Under Seatbelt there are no namespaces, so these say where things really are.
-PLACES = {name: os.environ[name] for name in ("SANDBOX_WORKSPACE", "SANDBOX_SHELF", "SANDBOX_SCRATCH") if name in os.environ}
+PLACES = {
+    name: os.environ[name] for name in ("SANDBOX_WORKSPACE", "SANDBOX_SHELF", "SANDBOX_SCRATCH") if name in os.environ
+}
 SCRATCH = PLACES.get("SANDBOX_SCRATCH", "")
 WORKSPACE, HOST_FOLDERS, PROXY_PORT = PLACES.get("SANDBOX_WORKSPACE", "/workspace"), "/host", 8792
-SHELF, SHELF_PREFIX = PLACES.get("SANDBOX_SHELF", "/skills"), "shelf-"  # each workspace sees a second one there, read-only
+SHELF, SHELF_PREFIX = (
+    PLACES.get("SANDBOX_SHELF", "/skills"),
+    "shelf-",
+)  # each workspace sees a second one there, read-only
 RUNTIMES = "/opt/runtimes"  # a folder of packages for each outside runtime that is installed
 JOBS, RUNTIME_STATE = ".jobs", ".runtimes"  # in the workspace
 MOST_TASKS, MOST_MEMORY = 512, 1 << 30
 PROXY = f"http://127.0.0.1:{PROXY_PORT}"
-AUTHORITY = f"{SCRATCH or '/dev/shm'}/relay-authority.pem"  # the gate ends TLS, and only sandboxes trust its certificates
+AUTHORITY = (
+    f"{SCRATCH or '/dev/shm'}/relay-authority.pem"  # the gate ends TLS, and only sandboxes trust its certificates
+)
 MEMORY = f"{SCRATCH or '/dev/shm'}/MEMORY.md"  # a copy: what is written there goes nowhere
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 TRUST = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "NODE_EXTRA_CA_CERTS")

@@ -6,6 +6,7 @@ import fcntl
 import os
 import resource
 import signal
+import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NoReturn
@@ -78,7 +79,7 @@ class Processes:
     def _collect(self, pipe: int, output: Output) -> None:
         """Goes on after the command, so that what it left running is never blocked or killed by writing."""
         with contextlib.suppress(BlockingIOError):
-            if data := os.read(pipe, fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)):
+            if data := os.read(pipe, fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) if sys.platform == "linux" else 1 << 16):
                 output.add(data)
             else:
                 self._loop.remove_reader(pipe)

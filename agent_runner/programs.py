@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from .channel import LARGEST_FRAME, Stream
+from .environment import SCRATCH
 from .processes import Processes, execute
 
 LAST_WORDS, OWN = 1000, "agent_runner."
@@ -50,6 +51,8 @@ def _become(its_input: int, its_output: int, command: list[str], variables: dict
     """A command that names a module of ours runs on this Python, and starts in our folder."""
     os.dup2(its_input, 0)
     os.dup2(its_output, 1)
+    if SCRATCH and command[0].startswith(f"{OWN}adapters"):
+        raise ValueError("On macOS an outside runtime needs Compose, since a sandbox has no network here.")
     if command[0].startswith(OWN):
         os.chdir(Path(__file__).parents[1])
         command = [sys.executable, "-S", "-s", "-m", *command]

@@ -14,12 +14,12 @@ import time
 from functools import partial
 from pathlib import Path
 
-from .environment import HOST_FOLDERS, MOST_MEMORY, MOST_TASKS, WORKSPACE
+from .environment import HOST_FOLDERS, MOST_MEMORY, MOST_TASKS, SCRATCH, WORKSPACE
 from .processes import Processes, bash
 
 LOOK_SECONDS, MEASURE_SECONDS, SLACK = 0.1, 15, 1 << 20
 PR_SET_DUMPABLE, MEGABYTE, FILE_TOO_LARGE = 4, 10**6, 128 + signal.SIGXFSZ
-MEASURE = f"du -sxB1 {WORKSPACE} 2>&- || {{ chmod -R u+rX {WORKSPACE} 2>&-; du -sxB1 {WORKSPACE} 2>&-; }}"
+MEASURE = f"du -sxk {WORKSPACE} 2>&- || {{ chmod -R u+rX {WORKSPACE} 2>&-; du -sxk {WORKSPACE} 2>&-; }}"
 
 
 def protect_ourselves() -> None:
@@ -31,6 +31,8 @@ def protect_ourselves() -> None:
 
 
 def others() -> list[Path]:
+    if SCRATCH:  # macOS has no /proc
+        return []
     return [Path("/proc", name) for name in os.listdir("/proc") if name.isdecimal() and name != "1"]  # noqa: PTH208
 
 
@@ -93,7 +95,7 @@ class Warden:
         async with self._measuring:
             self._free, self._lost, before = _free(), 0, self._used
             text, _ = await self._processes.run(partial(bash, MEASURE), 1000, 0, asyncio.Future())
-            self._used = max((int(word) for word in text.split() if word.isdecimal()), default=before)
+            self._used = max((1024 * int(word) for word in text.split() if word.isdecimal()), default=before)
             if self._measured_at and self._used > max(self._room, before):
                 self._end_all("too much disk")
             self._measured_at = time.monotonic()

@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import aiohttp
@@ -108,7 +108,7 @@ async def main(home: Home) -> None:
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
         poller = Poller(telegram)
-        checks = [lambda: poller.problem]
+        checks: list[Callable[[], str]] = [lambda: poller.problem]
         tasks.create_task(health.report(home, "relay", lambda: [found for check in checks if (found := check())]))
         core = Core(tasks, telegram, await poller.identify(), models, vault, redactor)
         checks.append(core.outbox.problem)

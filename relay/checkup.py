@@ -17,8 +17,8 @@ from .identity import Chat, Person, Turn
 from .model.models import Models
 from .people.door import preset_secret
 from .people.roster import Roster
+from .sandbox.backends import choose
 from .sandbox.bubblewrap import Bubblewrap
-from .sandbox.docker import Docker
 from .sandbox.sandbox import Sandbox, Terms
 from .settings import Settings, misspelt_variables
 from .state.database import Database
@@ -81,7 +81,7 @@ async def _telegram(home: Home) -> str:
 async def _sandbox(home: Home, settings: Settings) -> str:
     async def refuse(_: Stream) -> None: ...
 
-    backend = Docker(home) if settings.in_containers else Bubblewrap(home)
+    backend = choose(home, settings)
     if isinstance(backend, Bubblewrap):
         backend.check()
     sandbox, nobody = Sandbox(), Turn(0, Chat(0), Person(0, Tier.READ_ONLY), 0)

@@ -31,8 +31,7 @@ from .policy.reasons import Reasons
 from .redaction.censor import Censor
 from .redaction.personal import PersonalData
 from .redaction.redactor import Redactor
-from .sandbox.bubblewrap import Bubblewrap
-from .sandbox.docker import Docker
+from .sandbox.backends import choose
 from .sandbox.occupancy import Occupancy
 from .sandbox.pool import Sandboxes
 from .sandbox.shelves import Shelves
@@ -79,7 +78,7 @@ class Core:
 
         self.services, self.known, occupancy = Services(catalogue), KnownUrls(database), Occupancy()
         self.way_out = WayOut(vault, self.services, self.known, self.permits, self.marks, models, audit)
-        self.backend = Docker(self.home) if self.settings.in_containers else Bubblewrap(self.home)
+        self.backend = choose(self.home, self.settings)
         self.gate = gate = Gate(self.way_out, occupancy, self.home.folder("relay"))
         self.sandboxes = Sandboxes(tasks, self.backend, gate, occupancy, self.marks, self.settings)
         self.shelves = Shelves(database, self.backend)

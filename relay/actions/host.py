@@ -30,12 +30,9 @@ class Named(Parameters):
 def actions(home: Home, host: rpc.Client | rpc.Local, sandboxes: Sandboxes) -> list[Action[Any]]:
     async def status(turn: Turn, _: Nothing) -> Outcome:
         disk = shutil.disk_usage(home.root)
-        memory = {
-            line.split()[0]: 1024 * int(line.split()[1]) for line in Path("/proc/meminfo").read_text().splitlines()
-        }
         lines = [
             f"Disk with relayctl's data: {disk.free / GIB:.1f} of {disk.total / GIB:.1f} GiB free",
-            f"Memory: {memory['MemAvailable:'] / GIB:.1f} of {memory['MemTotal:'] / GIB:.1f} GiB available",
+            f"Memory: {_memory()}",
             f"Load: {', '.join(f'{load:.2f}' for load in os.getloadavg())} on {os.cpu_count()} cores",
             f"May be restarted: {', '.join(await host.call('restartable')) or 'nothing'}",
         ]
@@ -73,3 +70,10 @@ def actions(home: Home, host: rpc.Client | rpc.Local, sandboxes: Sandboxes) -> l
         ),
         Action("open_folder", opens, Named, Effect.ACT, full, open_folder, marks=False, precheck=writable),
     ]
+
+
+def _memory() -> str:
+    if not (path := Path("/proc/meminfo")).exists():
+        return "not known on this system"
+    memory = {line.split()[0]: 1024 * int(line.split()[1]) for line in path.read_text().splitlines()}
+    return f"{memory['MemAvailable:'] / GIB:.1f} of {memory['MemTotal:'] / GIB:.1f} GiB available"

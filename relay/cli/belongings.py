@@ -30,7 +30,9 @@ def recover() -> None:
     print(_perform("recover_admin"))
 
 
-def export(user: Who, out: Annotated[str, typer.Option(help="The zip to make, or - for standard output.")] = "") -> None:
+def export(
+    user: Who, out: Annotated[str, typer.Option(help="The zip to make, or - for standard output.")] = ""
+) -> None:
     """Write one archive with a person's records and files, and none of their credentials."""
     site, path = Site.open(), Path(out or f"person-{user}.zip")
     theirs = Belongings(site, user)

@@ -11,6 +11,7 @@ from relay.manage.table import Given
 from relay.people.administration import OPERATIONS, Administration
 from sidecar.errors import RefusedError
 
+from . import belongings
 from .report import AsJson, report
 
 people = typer.Typer(help="Invite, link and ban people, and set their tiers.")
@@ -36,6 +37,8 @@ def list_(as_json: AsJson = False) -> None:
 for each in OPERATIONS:
     if each != "people":
         _offer(each)
+for command in (belongings.recover, belongings.export, belongings.erase):
+    people.command()(command)
 
 
 @people.command()

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from relay.sandbox.bubblewrap import Bubblewrap
+from relay.sandbox.backends import native
 from relay.setup import start
 from relay.telegram import token
 from sidecar.errors import RefusedError, SetupError
@@ -16,7 +16,7 @@ from .prompts import read_secret
 def run() -> None:
     """Run the relay in the foreground, with bubblewrap sandboxes."""
     home = Home.from_environment()
-    Bubblewrap(home).check()
+    native(home).check()
     if not start.is_needed(home):
         if sys.stdin.isatty() and not token.find(home):
             token.keep(home, read_secret("Bot token, from @BotFather in Telegram (it is stored encrypted)"))

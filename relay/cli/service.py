@@ -127,5 +127,7 @@ def _systemctl(*words: str, check: bool = True, quiet: bool = False) -> int:
     command = ["systemctl", *["--user"] * bool(os.geteuid()), *words]
     code = subprocess.run(command, stdout=subprocess.DEVNULL if quiet else None).returncode
     if code and check:
-        raise RefusedError(f"`{' '.join(command)}` failed, as it says above. It needs a real login, not `su` or `sudo`.")
+        raise RefusedError(
+            f"`{' '.join(command)}` failed, as it says above. It needs a real login, not `su` or `sudo`."
+        )
     return code

@@ -44,6 +44,7 @@ GROUPS = {
         "auth": "Set up or remove a person's authenticator",
         "api": "Turn the management API on, and keep its keys",
         "manage": "Run any operation of the dashboard and the API",
+        "service": "Run the relay under systemd, from boot",
         "resume": "Lift an emergency /shutdown",
     },
 }

@@ -67,8 +67,9 @@ class Belongings:
 
     async def workspaces(self, backend: Backend) -> list[str]:
         """Those that exist, with their annexes and shelves. An annex of a removed server is known by its name alone."""
-        annexes = {f"mcp-{name}": life or "" for name, life in self._run(sql.text(SERVERS))}
-        for name, generation in self._run(sql.text(PLUGINS)):
+        annexes = {f"mcp-{row[0]}": row[1] or "" for row in self._theirs(SERVERS)}
+        for plugin in self._theirs(PLUGINS):
+            name, generation = plugin[0], plugin[1]
             annexes[f"plugin-{generation + 1}-{name}" if generation else f"plugin-{name}"] = ""
         possible = [*self.rooms, *(annex_room(name, room) + annexes[name] for name in annexes for room in self.rooms)]
         if self._site.settings.sandbox in ("bubblewrap", "docker", "kubernetes"):
@@ -84,9 +85,12 @@ class Belongings:
         for table, condition in THEIRS.items():
             if table not in NOT_EXPORTED:
                 rows = self._theirs(f"SELECT * FROM {table} WHERE {condition}").mappings()
-                yield table, (
-                    {name: _plain(value, redactor) for name, value in row.items() if name not in SECRET_COLUMNS}
-                    for row in rows
+                yield (
+                    table,
+                    (
+                        {name: _plain(value, redactor) for name, value in row.items() if name not in SECRET_COLUMNS}
+                        for row in rows
+                    ),
                 )
 
     def erase(self) -> int:

@@ -106,7 +106,9 @@ class Administration:
 
     def _not_admin(self, sender: int) -> int:
         if sender == self._roster.admin():
-            raise RefusedError("That is the admin. To move to another account, run `relayctl people recover` on the host.")
+            raise RefusedError(
+                "That is the admin. To move to another account, run `relayctl people recover` on the host."
+            )
         return sender
 
 

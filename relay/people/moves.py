@@ -44,7 +44,9 @@ class Moves:
         if not (self._real and isinstance(part, dict)):
             return part
         return {
-            key: self.ours(value) if key == "id" and name in HAVE_IDS else self.incoming(value, key)
+            key: self.ours(value)
+            if key == "id" and name in HAVE_IDS and isinstance(value, int)
+            else self.incoming(value, key)
             for key, value in part.items()
         }
 

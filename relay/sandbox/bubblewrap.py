@@ -108,7 +108,7 @@ class Bubblewrap:
             mounts.append(str(path))
         for file in OWN_ETC.iterdir():
             mounts += ["--ro-bind", str(file), f"/etc/{file.name}"]
-        for private in _private(self._home):  # it might lie among the programs, such as under /usr/local
+        for private in private_paths(self._home):  # it might lie among the programs, such as under /usr/local
             if any(private.is_relative_to(path) for path in shown):
                 mounts += ["--tmpfs", str(private)] if private.is_dir() else ["--ro-bind", os.devnull, str(private)]
         return mounts
@@ -117,10 +117,10 @@ class Bubblewrap:
 def own_paths(home: Home) -> list[Path]:
     """What no host folder may overlap: our state and keys, and the code that we run."""
     code = (sys.prefix, sys.base_prefix, Path(agent_runner.__file__).parents[1])
-    return [*_private(home), *(Path(each).resolve() for each in code)]
+    return [*private_paths(home), *(Path(each).resolve() for each in code)]
 
 
-def _private(home: Home) -> list[Path]:
+def private_paths(home: Home) -> list[Path]:
     named = [os.environ.get(f"RELAY_{service}_KEY_FILE") for service in ("VAULT", "TOTP")]
     paths = [home.folder(), Path(".env"), *(Path(each).expanduser() for each in named if each)]
     return [path.resolve() for path in paths if path.exists()]

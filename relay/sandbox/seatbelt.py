@@ -31,10 +31,11 @@ log = logging.getLogger(__name__)
 
 PROGRAM, RUNNER, USE_COMPOSE = "/usr/bin/sandbox-exec", Path(agent_runner.__file__).parent, "Use Compose."
 SYSTEM = (
-    "/bin /sbin /usr/bin /usr/sbin /usr/lib /usr/libexec /usr/share /System/Library /System/Cryptexes "
-    "/System/Volumes/Preboot/Cryptexes /Library/Developer/CommandLineTools /private/var/select /private/var/db/timezone "
-    "/opt/homebrew/Cellar /opt/homebrew/opt /usr/local/Cellar /usr/local/opt"
-).split()
+    *("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share"),
+    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes"),
+    *("/Library/Developer/CommandLineTools", "/private/var/select", "/private/var/db/timezone"),
+    *("/opt/homebrew/Cellar", "/opt/homebrew/opt", "/usr/local/Cellar", "/usr/local/opt"),
+)
 RULES = """(version 1)
 (deny default)
 (deny process-info*)
@@ -83,7 +84,9 @@ class Seatbelt(Bubblewrap):
             try:
                 result = subprocess.run(command, env={}, cwd="/", capture_output=True, text=True)
             except OSError as error:
-                raise SetupError(f"There is no sandbox to run in ({PROGRAM}: {error.strerror}). {USE_COMPOSE}") from error
+                raise SetupError(
+                    f"There is no sandbox to run in ({PROGRAM}: {error.strerror}). {USE_COMPOSE}"
+                ) from error
         if result.returncode:
             raise SetupError(f"Seatbelt cannot make a sandbox ({result.stderr.strip()}). {USE_COMPOSE}")
 
@@ -93,7 +96,9 @@ class Seatbelt(Bubblewrap):
             raise RefusedError("On macOS, host folders need Compose. Take them off with `relayctl folders remove`.")
         folder = self._home.folder("workspaces", workspace)
         shelf = self._home.folder("workspaces", SHELF_PREFIX + workspace.removeprefix(SHELF_PREFIX))
-        with tempfile.TemporaryDirectory(dir=self._home.folder("run", "scratch"), ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(
+            dir=self._home.folder("run", "scratch"), ignore_cleanup_errors=True
+        ) as scratch:
             command = self._command([folder, shelf], [Path(scratch), *[folder] * (tier != Tier.READ_ONLY)])
             places = {"SANDBOX_WORKSPACE": str(folder), "SANDBOX_SHELF": str(shelf), "SANDBOX_SCRATCH": scratch}
             ours, theirs = socket.socketpair()

@@ -7,8 +7,8 @@ from agent_runner.channel import Stream
 from agent_runner.environment import RUNTIMES
 from relay.identity import Chat, Person, Turn
 from relay.installing import folders
+from relay.sandbox.backends import choose
 from relay.sandbox.bubblewrap import Bubblewrap
-from relay.sandbox.docker import Docker
 from relay.sandbox.sandbox import Sandbox, Terms
 from relay.settings import Settings
 from sidecar.errors import SetupError, UnreachableError
@@ -21,7 +21,7 @@ TERMS = Terms(seconds=300, output=30_000, megabytes=1)
 async def output_of(command: str, home: Home, settings: Settings) -> str:
     async def refuse(_: Stream) -> None: ...
 
-    backend = Docker(home) if settings.in_containers else Bubblewrap(home)
+    backend = choose(home, settings)
     if isinstance(backend, Bubblewrap):
         backend.check()
     sandbox, nobody = Sandbox(), Turn(0, Chat(0), Person(0, Tier.READ_ONLY), 0)

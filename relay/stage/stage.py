@@ -14,7 +14,7 @@ from aiohttp import web
 
 from relay.cli.env_file import OURS
 from relay.installing.folders import PACKAGES
-from relay.sandbox.bubblewrap import Bubblewrap
+from relay.sandbox.backends import native
 from relay.settings import Settings
 from relay.settings.runtimes import OWN_LOOP
 from sidecar.errors import SetupError
@@ -105,7 +105,7 @@ async def open_stage(like: Settings | None = None, runtime: str = OWN_LOOP) -> A
         if like and like.in_containers:
             (home.folder("run") / "launcher").symlink_to(stage.real_home.socket("launcher", "launch").parent)
         else:
-            Bubblewrap(home).check()
+            native(home).check()
             (home.root / "runtimes").symlink_to(stage.real_home.root / "runtimes")
         stage.url = await stack.enter_async_context(_listen(stage))
         _set_environment(stage, claim := secrets.token_hex(16), sandbox)

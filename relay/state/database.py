@@ -15,7 +15,13 @@ from sidecar.errors import SetupError
 from sidecar.home import Home
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=67108864")
+PRAGMAS = (
+    "busy_timeout=10000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "secure_delete=ON",
+    "journal_size_limit=67108864",
+)
 PER_BOT = {"per_bot": True}  # marks a table whose rows mean nothing to another bot
 
 metadata = sql.MetaData()

@@ -35,7 +35,10 @@ STALE = (
     ("social_writes", f"at < :now - 365 * {DAY} AND (idea IS NULL OR idea NOT IN (SELECT id FROM social_ideas))"),
     ("news", "id <= (SELECT max(id) FROM news) - 10000"),
     ("conversations", OLD_GUEST),
-    ("conversations", f"{LAST_USED} IS NULL AND id < :settled AND (topic < 0 OR {HAS_ENDED.format('conversations.id')})"),
+    (
+        "conversations",
+        f"{LAST_USED} IS NULL AND id < :settled AND (topic < 0 OR {HAS_ENDED.format('conversations.id')})",
+    ),
     ("entries", GONE.format("entries.conversation")),
     ("runtime_sessions", GONE.format("runtime_sessions.conversation")),
     ("grants", "conversation IS NOT NULL AND " + GONE.format("grants.conversation")),
@@ -110,7 +113,9 @@ class Retention:
         after, values = 0, {"now": now, "settled": self._ask("SELECT coalesce(max(id), 0) - 100 FROM conversations")}
         following = f"SELECT max(rowid) FROM (SELECT rowid FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {ROWS})"
         while self._used() > down_to and (last := self._ask(following, after)):
-            self._driver.execute(f"DELETE FROM {table} WHERE rowid BETWEEN {after + 1} AND {last} AND {condition}", values)
+            self._driver.execute(
+                f"DELETE FROM {table} WHERE rowid BETWEEN {after + 1} AND {last} AND {condition}", values
+            )
             after = last
             await asyncio.sleep(PAUSE)
 
@@ -123,7 +128,9 @@ class Retention:
                 log.warning("%s", error)
 
     def _used(self) -> int:
-        return int((self._ask("PRAGMA page_count") - self._ask("PRAGMA freelist_count")) * self._ask("PRAGMA page_size"))
+        return int(
+            (self._ask("PRAGMA page_count") - self._ask("PRAGMA freelist_count")) * self._ask("PRAGMA page_size")
+        )
 
     def _ask(self, statement: str, *values: object) -> Any:
         return self._driver.execute(statement, values).fetchone()[0]

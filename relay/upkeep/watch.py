@@ -49,7 +49,9 @@ class Watch:
             self.alerts.clear("disk")
 
     def money(self) -> None:
-        self.alerts.settle("cap", {cap.period: f"{cap.title} is reached. {cap.remedy}" for cap in self.models.reached()})
+        self.alerts.settle(
+            "cap", {cap.period: f"{cap.title} is reached. {cap.remedy}" for cap in self.models.reached()}
+        )
         # After a restart, a provider that is still in use counts as unpaid until it answers.
         settings = self.models.settings
         names = (settings.model, settings.utility, settings.observer, *settings.fallback_models)
