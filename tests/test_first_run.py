@@ -80,7 +80,7 @@ async def test_one_command_and_four_things_typed_bring_the_first_answer(world, b
 
 async def test_the_bootstrap_needs_the_code_names_each_mistake_and_survives_a_power_cut(world):
     unconfigure(world)
-    Logins(account := Telegram(), password="two steps")
+    logins = Logins(account := Telegram(), password="two steps")
     async with (
         aiohttp.ClientSession("http://127.0.0.1:8790") as http,
         serving(OpenAI(world.model.questions).app) as server,
@@ -130,6 +130,7 @@ async def test_the_bootstrap_needs_the_code_names_each_mistake_and_survives_a_po
         shown = pyotp.parse_uri((await step("state"))["totp"])
         await step("skip", step="totp")
         assert "set up on the host" in await step("wallet", 409)
+        logins.seed(Home(world.home), "main")
         await step("account", api_id=API_ID, api_hash=API_HASH, phone=PHONE)
         assert "two-step password" in await step("account_code", 409, code=CODE)
         assert (await step("account_code", password="two steps"))["sidecars"] == ["account"]
