@@ -48,7 +48,7 @@ def setup(
     flags = {"token": {"token": token}, "model": {"provider": provider, "key": key, "model": model, "url": url}}
     given = {step: {k: v for k, v in each.items() if v} for step, each in (flags | {"zone": {"zone": zone}}).items()}
     with (home.folder() / "running.lock").open("a") as lock, contextlib.ExitStack() as stack:
-        runner, alone = stack.enter_context(asyncio.Runner()), Settings.load(home).sandbox == "bubblewrap"
+        runner, alone = stack.enter_context(asyncio.Runner()), not Settings.load(home).in_containers
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -63,7 +63,8 @@ def setup(
         dialogue = Dialogue(lambda step, arguments: runner.run(relay.call("take", step=step, arguments=arguments)))
         claimed = dialogue.run(given, sys.stdin.isatty())
     print("Set-up is finished.", "Start it: relayctl run" if alone else "The relay is starting.")
-    print("Then `relayctl claim` prints the code that makes you its admin.\n" * (not claimed), end="")
+    if not claimed:
+        print("Its log shows the code that makes you the admin, and `relayctl claim` prints another.")
     return print("`relayctl dashboard` prints a link to the dashboard.")
 
 

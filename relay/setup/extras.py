@@ -5,7 +5,7 @@ from typing import Any
 
 from relay.manage.site import Site
 from relay.providers.registry import Provider, Registry
-from relay.sandbox.bubblewrap import Bubblewrap
+from relay.sandbox.backends import native
 from relay.state.audit import HOST
 from sidecar import rpc
 from sidecar.errors import CodedError, RefusedError, UnreachableError
@@ -43,8 +43,8 @@ class Login:
 
     async def _call(self, site: Site, name: str, **arguments: Any) -> Any:
         path = site.home.socket("account", "control")
-        if site.settings.sandbox == "bubblewrap":
-            self.sidecar = self.sidecar or asyncio.create_task(Bubblewrap(site.home).keep_sidecar("account"))
+        if not site.settings.in_containers:
+            self.sidecar = self.sidecar or asyncio.create_task(native(site.home).keep_sidecar("account"))
         else:
             try:
                 (await rpc.Client(path).connect())[1].close()
