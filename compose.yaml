@@ -39,7 +39,7 @@ services:
     <<: [*online, *service]
     command: [python, -m, relay]
     depends_on: [vault, totp, launcher]
-    environment:
+    environment: &relay-environment
       RELAY_SANDBOX: docker
       TELEGRAM_BOT_TOKEN:
       TELEGRAM_API_URL:
@@ -105,6 +105,7 @@ services:
     volumes:
       - relay-data:/data
       - ${AGENT_FOLDER:-./agent}:/data/agent # the dashboard edits prompts there; no sandbox gets it
+      - ${BACKUP_FOLDER:-backups}:/data/backups
       - vault-sockets:/data/run/vault:ro
       - totp-sockets:/data/run/totp:ro
       - launcher-sockets:/data/run/launcher:ro
@@ -216,6 +217,37 @@ services:
       <<: *health
       test: [CMD, python, -m, sidecar.health, ton]
 
+  # Never left running: `./relayctl backup` and `restore` start it for one command. See docs/backup.md.
+  upkeep:
+    <<: *confined
+    profiles: [upkeep]
+    image: ${COMPOSE_PROJECT_NAME}-relay
+    pull_policy: never
+    command: ["true"]
+    user: "0:0"
+    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER]
+    tmpfs: [/tmp, /data/workspaces]
+    logging:
+      driver: none
+    environment:
+      <<: *relay-environment
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      RELAY_VAULT_KEY:
+      RELAY_TOTP_KEY:
+    volumes:
+      - relay-data:/data
+      - ${AGENT_FOLDER:-./agent}:/data/agent
+      - ${BACKUP_FOLDER:-backups}:/data/backups
+      - vault-data:/data/vault
+      - vault-key:/data/keys/vault
+      - totp-data:/data/totp
+      - totp-key:/data/keys/totp
+      - launcher-data:/data/launcher
+      - account-data:/data/account
+      - ton-data:/data/ton
+      - upkeep-data:/data/upkeep
+
   # Builds the image that the launcher starts, and exits.
   sandbox-image:
     <<: *confined
@@ -243,6 +275,8 @@ services:
       - ./docker/searxng.yml:/etc/searxng/settings.yml:ro
 
 volumes:
+  backups:
+  upkeep-data:
   relay-data:
   vault-data:
   vault-key:

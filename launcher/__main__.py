@@ -13,7 +13,6 @@ import asyncio
 import contextlib
 import json
 import os
-import struct
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
@@ -21,13 +20,11 @@ from sidecar import health, host, rpc, service
 from sidecar.errors import PlainError
 from sidecar.home import Home
 
-from .containers import Containers, Order
+from . import backup
+from .containers import DOCKER_FRAME, STDOUT, Containers, Order
 
 if TYPE_CHECKING:
     from .pods import Pods
-
-DOCKER_FRAME = struct.Struct("!B3xI")
-STDOUT = 1
 
 
 async def copy_all(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
@@ -87,6 +84,7 @@ async def main(home: Home) -> None:
     await asyncio.gather(
         rpc.listen(home.socket("launcher", "launch"), serve, limit=1 << 18),
         rpc.serve(home.socket("launcher", "host"), host.operations(home) | {"workspaces": containers.workspaces}),
+        *([backup.offer(home, containers)] if isinstance(containers, Containers) else []),
         health.report(home, "launcher", containers.problems),
     )
 

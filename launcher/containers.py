@@ -1,10 +1,11 @@
-"""The one shape of container that the launcher will start."""
+"""The shapes of container that the launcher will start: a sandbox, and the helper that packs a backup."""
 
 import asyncio
 import contextlib
 import json
 import re
-from collections.abc import AsyncIterator, Mapping
+import struct
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,7 @@ from sidecar.tiers import Tier
 
 DOCKER_SOCKET = "/var/run/docker.sock"
 LABEL = "relayctl.sandbox"
+DOCKER_FRAME, STDOUT = struct.Struct("!B3xI"), 1
 USER, NO_LOGS = "1000:1000", LogConfig(type="none")
 
 
@@ -73,15 +75,20 @@ class Containers:
         for found in self._docker.api.containers(all=True, filters={"label": f"{LABEL}={self._instance}"}):
             self._remove(found["Id"])
 
+    def run(self, order: Order) -> contextlib.AbstractAsyncContextManager[Streams]:
+        return self._start(lambda: self._hand_over(order.workspace, self._options(order)), "stdin")
+
+    def pack(self, header: str) -> contextlib.AbstractAsyncContextManager[Streams]:
+        return self._start(lambda: self._packer(header), "stderr")
+
     @contextlib.asynccontextmanager
-    async def run(self, order: Order) -> AsyncIterator[Streams]:
-        options = self._options(order)
+    async def _start(self, prepare: Callable[[], dict[str, Any]], besides_stdout: str) -> AsyncIterator[Streams]:
         async with contextlib.AsyncExitStack() as stack:
             try:
-                await asyncio.to_thread(self._hand_over, order.workspace, options)
+                options = await asyncio.to_thread(prepare)
                 container = await asyncio.to_thread(self._docker.containers.create, **options)
                 stack.push_async_callback(asyncio.to_thread, self._remove, str(container.id))
-                attached = await _attach(str(container.id))
+                attached = await _attach(str(container.id), besides_stdout)
                 stack.callback(attached[1].close)
                 await asyncio.to_thread(container.start)
             except (DockerException, OSError) as error:
@@ -123,7 +130,21 @@ class Containers:
             "mounts": mounts,
         }
 
-    def _hand_over(self, workspace: str, options: dict[str, Any]) -> None:
+    def _packer(self, header: str) -> dict[str, Any]:
+        """It reads these volumes where they would lie natively, whoever owns their files, and changes nothing."""
+        places = {f"{self._instance}_{name}-data": name for name in ("launcher", "account", "ton")}
+        places |= {f"{self._instance}_workspace-{name}": f"workspaces/{name}" for name in self.workspaces()}
+        there = places.keys() & {str(volume.name) for volume in self._docker.volumes.list()}
+        mounts = [Mount(f"/data/{places[name]}", name, read_only=True, no_copy=True) for name in there]
+        return self._options(Order("backup", Tier.READ_ONLY, "default", [])) | {
+            "image": f"{self._instance}-launcher",
+            "command": ["python", "-m", "sidecar.backup.parts", header],
+            "user": "0:0",
+            "cap_add": ["DAC_READ_SEARCH"],
+            "mounts": mounts,
+        }
+
+    def _hand_over(self, workspace: str, options: dict[str, Any]) -> dict[str, Any]:
         """A sandbox runs as the owner of its host folders, so its workspace must become that user's too."""
         record = self._home.folder("launcher") / f"{workspace}.owner"
         if options["user"] != (record.read_text() if record.exists() else USER):
@@ -136,17 +157,18 @@ class Containers:
             }
             self._docker.containers.run(command=["chown", "-hR", options["user"], WORKSPACE], **options | as_root)
             replace_file(record, options["user"].encode())
+        return options
 
     def _remove(self, container: str) -> None:
         with contextlib.suppress(DockerException, OSError):  # it is gone already, or Docker is
             self._docker.api.remove_container(container, force=True)
 
 
-async def _attach(container: str) -> Streams:
+async def _attach(container: str, besides_stdout: str) -> Streams:
     """The SDK's own attach gives a blocking socket."""
     reader, writer = await asyncio.open_unix_connection(DOCKER_SOCKET, limit=1 << 18)
     writer.write(
-        f"POST /containers/{container}/attach?stream=1&stdin=1&stdout=1 HTTP/1.1\r\n"
+        f"POST /containers/{container}/attach?stream=1&{besides_stdout}=1&stdout=1 HTTP/1.1\r\n"
         "Host: docker\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n".encode()
     )
     head = await reader.readuntil(b"\r\n\r\n")

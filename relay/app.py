@@ -78,6 +78,7 @@ from .telegram import token
 from .telegram.client import FloodError, Telegram
 from .telegram.poller import Poller
 from .ton.wallet import Wallet
+from .upkeep.clock import keep_backing_up
 from .upkeep.retention import Retention
 from .upkeep.watch import Watch
 from .web.switch import Switch
@@ -190,6 +191,7 @@ class Relay:
             retention.run(),
             self.jobs.listen(),
             Switch(self.live).run(),
+            keep_backing_up(core.home, core.database, core.alerts),
         ):
             core.tasks.create_task(duty)
         for tick in itertools.count():

@@ -8,7 +8,7 @@ Only in the first-run window does a seed that the relay asked for count as enrol
 
 import asyncio
 
-from sidecar import health, rpc, service
+from sidecar import backup, health, rpc, service
 from sidecar.first_run import NEW_STORE
 from sidecar.home import Home
 from sidecar.sealed import SealedStore
@@ -25,6 +25,7 @@ async def main(home: Home) -> None:
         rpc.serve(home.socket("totp", "verify"), operations),
         rpc.serve(home.socket("totp", "first-run"), first_run.operations(store)),
         health.report(home, "totp"),
+        backup.offer(home, "totp"),
     )
 
 

@@ -10,6 +10,7 @@ Each socket is one authority:
     catalogue lists endpoints and credentials without their secrets, masks those in a text, and tries the TON proxy
     manage    adds a credential for a public host, or removes one; it changes none
     first-run only while its window is open: adds a local model server, makes the wallet and shows its words
+    backup    seals the store to the backup key that the owner pinned on the host
     sign      signs the token for one write at a provider
     consent   connects a person's Google account by a code that it redeems itself, or disconnects it
     out       one for each provider sidecar: reaches its service's hosts, with its users' accounts
@@ -22,7 +23,7 @@ import asyncio
 from functools import partial
 from typing import Any
 
-from sidecar import contract, health, http, rpc, service
+from sidecar import backup, contract, health, http, rpc, service
 from sidecar.home import Home
 
 from . import first_run, oauth, ton_sites
@@ -59,6 +60,7 @@ async def main(home: Home) -> None:
             http.serve(home.socket("vault", "proxy"), proxy.forward),
             http.serve(home.socket("vault", "model"), models.forward),
             rpc.serve(home.socket("vault", "catalogue"), listing | {"lapsed": partial(oauth.lapsed, keeper)}),
+            backup.offer(home, "vault"),
             health.report(home, "vault", models.problems),
         )
 

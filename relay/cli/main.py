@@ -73,7 +73,7 @@ def typer_app(group: str, names: Sequence[str]) -> "typer.Typer":
     for name in names:
         command = getattr(importlib.import_module(".".join(filter(None, ["relay.cli", group, name]))), name)
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name.replace("_", "-"), no_args_is_help=True)
+            app.add_typer(command, name=name.replace("_", "-"), no_args_is_help=not command.registered_callback)
         else:
             app.command(name.replace("_", "-"))(command)
     return app

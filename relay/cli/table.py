@@ -45,6 +45,10 @@ GROUPS = {
         "api": "Turn the management API on, and keep its keys",
         "manage": "Run any operation of the dashboard and the API",
         "service": "Run the relay under systemd, from boot",
+        "backup": "Write all state to one encrypted file, now or on a schedule",
+        "restore": "Bring back all state from a backup",
+        "upgrade": "Back up, install a newer release, and go back if it fails",
+        "rollback": "Go back to the code and the data from before the last upgrade",
         "resume": "Lift an emergency /shutdown",
     },
 }

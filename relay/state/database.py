@@ -4,6 +4,7 @@ A commit is on the disk when it returns, which is what makes a power cut lose no
 """
 
 import contextlib
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import sqlalchemy as sql
 from sqlalchemy.dialects.sqlite import insert
 
 from sidecar.errors import SetupError
+from sidecar.files import move_file
 from sidecar.home import Home
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -22,6 +24,7 @@ PRAGMAS = (
     "secure_delete=ON",
     "journal_size_limit=67108864",
 )
+UNFINISHED_RESTORE, COPIES = "restore.unfinished", 3
 PER_BOT = {"per_bot": True}  # marks a table whose rows mean nothing to another bot
 
 metadata = sql.MetaData()
@@ -32,6 +35,8 @@ facts = sql.Table(
 
 class Database:
     def __init__(self, home: Home) -> None:
+        if (home.root / UNFINISHED_RESTORE).exists():
+            raise SetupError("A restore was cut short. Repeat it: `relayctl restore FILE --replace`.")
         self.path = home.folder("relay") / "relay.db"
         url = sql.URL.create("sqlite", database=str(self.path))
         engine = sql.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sql.NullPool, hide_parameters=True)
@@ -97,8 +102,26 @@ class Database:
         if current < newest:
             from alembic import command, config
 
+            from .migrations import early
+
             settings = config.Config(attributes={"connection": self.connection})
             settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             with self.transaction():
+                if 0 < (current := self._raw("PRAGMA user_version").scalar_one()) < newest:  # or another was first
+                    self._keep_copy(current)
+                if current == 1:
+                    early.complete(self.connection)
                 command.upgrade(settings, "head")
                 self._raw(f"PRAGMA user_version={newest}")
+
+    def _keep_copy(self, revision: int) -> None:
+        from sidecar.backup.tree import snapshot
+
+        try:
+            (draft := self.path.with_name("before-draft")).unlink(missing_ok=True)
+            snapshot(self.path, draft)
+            move_file(draft, copy := self.path.with_name(f"before-migrating-{revision:04}.db"))
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(f"Cannot copy {self.path} before migrating it ({error}). Check the disk.") from error
+        for old in sorted(set(self.path.parent.glob("before-migrating-*.db")) - {copy})[: 1 - COPIES]:
+            old.unlink()

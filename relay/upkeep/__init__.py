@@ -1,1 +1,1 @@
-"""What keeps an installation well for years: alerts and retention."""
+"""What keeps an installation well for years: alerts, retention, backups and upgrades."""
