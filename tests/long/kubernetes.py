@@ -87,17 +87,6 @@ class Cluster:
         (manifests / "kustomization.yaml").write_text(yaml.dump(chosen))
         run(*self.within, "kubectl", "apply", "--server-side", "--warnings-as-errors", "--kustomize", manifests)
 
-    def configure(self):
-        self.kubectl("create", "namespace", "relayctl")
-        self.kubectl(
-            "create",
-            "secret",
-            "generic",
-            "relay",
-            "--from-literal=TELEGRAM_BOT_TOKEN=123456789:" + "A" * 35,
-            "--from-literal=TELEGRAM_API_URL=http://10.97.0.1:8081",
-        )
-
     def stack(self):
         pods = json.loads(self.kubectl("get", "pods", "--output=json"))["items"]
         return pods[0]["status"] if pods else {}

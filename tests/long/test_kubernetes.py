@@ -47,9 +47,8 @@ def ready(cluster, *names):
 def installed(tmp_path_factory):
     with started(tmp_path_factory.mktemp("cluster")) as cluster:
         cluster.add_volumes(9)  # seven for the stack, and one workspace with its shelf
-        cluster.configure()
         cluster.install()
-        until(lambda: ready(cluster, "launcher", "vault", "totp"))
+        until(lambda: ready(cluster, "launcher", "totp"))
         yield cluster
 
 
@@ -156,7 +155,20 @@ def test_a_pod_ends_with_a_killed_launcher_and_the_next_one_removes_it(cluster):
 def test_relayctl_runs_there_and_refuses_what_needs_a_host(cluster):
     assert "no host folders and no restarts" in cluster.relayctl("restartable", "add", "web")
     assert "no host folders and no restarts" in cluster.relayctl("folders", "add", "/srv")
+    cluster.add_volumes(2)
     assert "kubernetes, with" in cluster.relayctl("doctor")
+
+
+def test_the_set_up_page_is_reached_by_port_forward(cluster):
+    link = until(lambda: re.search(r"http://\S+:8790\S*", cluster.kubectl("logs", "deploy/relayctl")))[0]
+    forward = [*cluster.within, "kubectl", "--namespace=relayctl", "port-forward", "deploy/relayctl", "8790"]
+    with subprocess.Popen(forward, stdout=subprocess.PIPE) as forwarding:
+        try:
+            forwarding.stdout.readline()
+            page = run(*cluster.within, "curl", "-sSL", "--fail-with-body", "--noproxy", "*", "--cookie", "", link)
+        finally:
+            forwarding.kill()
+    assert "relayctl" in page and "<html" in page
 
 
 def test_the_product_proves_itself_with_pods_as_its_sandboxes(cluster):
