@@ -281,7 +281,7 @@ async def _keep_menus(telegram: Telegram, roster: Roster, commands: Sequence[Com
     """Everyone's short menu, and a longer one in the admin's chat, whoever that becomes."""
     done: set[int | None] = set()
     while True:
-        for admin in {None, roster.admin()} - done:
+        for admin in {None, (owner := roster.admin()) and telegram.account_of(owner)} - done:
             shown = {each.name: each.summary for each in commands if each.in_menu and (admin or not each.admin_only)}
             with contextlib.suppress(PlainError, FloodError):
                 await telegram.set_menu(shown, admin)

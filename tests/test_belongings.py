@@ -70,7 +70,7 @@ async def test_a_lost_phone_and_then_a_lost_account_are_recovered_from_the_host(
     code = re.search(r"/approve (\S+)", await relay.cli("people", "recover"))[1]
     await relay.exchange(STRANGER, f"/approve {code}", "now the admin")
     await relay.exchange(ADMIN, "/me", "banned")
-    await relay.exchange(STRANGER, "/me", "code")  # the authenticator still guards it
+    await relay.exchange(STRANGER, "/me", "six digits")  # the authenticator still guards it
     await relay.exchange(STRANGER, app.at(time.time() + 30), "FULL_ACCESS, admin")
     question = await relay.converse(STRANGER, Step(shell="cat kept.txt"), Step())
     assert question.tool_results == ["mine"] and "heirloom" in question.history

@@ -91,3 +91,21 @@ async def test_the_runner_works_without_proc_or_mounts_of_its_own(home, monkeypa
         result = await sandbox.call("bash", {"command": "cat /workspace/a; false"}, errands.NOBODY, errands.TERMS)
     assert result.text.startswith("hello\n[On macOS a command has no network")
     assert (home.root / "workspaces/user-7/a").read_text() == "hello"
+
+
+def test_under_compose_each_container_erases_its_part_and_an_export_reaches_the_host(tmp_path):
+    """`docker` here is a stand-in that prints what it was to run."""
+    program(tmp_path / "docker", 'case $2 in ps) echo up ;; exec) shift 3; echo "$@" ;; esac')
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+
+    def run(*words, typed=""):
+        wrapper = Path(__file__).parents[1] / "relayctl"
+        return subprocess.run([wrapper, *words], env=env, cwd=tmp_path, input=typed, text=True, capture_output=True)
+
+    parts = ("relay", "vault", "totp", "launcher")
+    erased = run("people", "erase", "7", typed="y\n").stdout.splitlines()
+    assert erased == [f"{each} relayctl people erase 7 --yes --part {each}" for each in parts]
+    assert not run("people", "erase", "7").stdout
+    run("people", "export", "7")
+    assert (tmp_path / "person-7.zip").read_text() == "relay relayctl people export 7 --out -\n"
+    assert "exists" in run("people", "export", "7").stderr and "docker compose up" in run("service", "install").stderr

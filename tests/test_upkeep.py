@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
+from telethon import functions
 
 from relay.alerts import Alerts, open_alerts
 from relay.identity import Chat, Person
@@ -37,6 +38,7 @@ from vault.dialler import Dialler
 from vault.keeper import Keeper
 
 from .rig import telegram as stand_in
+from .rig.mtproto import RpcError
 from .rig.world import ADMIN, eventually, serving
 
 OWNER, NOW = Person(ADMIN, Tier.FULL_ACCESS, admin=True), time.time()
@@ -126,6 +128,18 @@ async def test_a_refused_refresh_counts_as_expired_consent_until_it_is_replaced(
     assert ("/providers connect google" in str(oauth.lapsed(Keeper.open(home)))) == has_lapsed
     Keeper.open(home).add(replace(old, secret="a-new-refresh-token"))
     assert not oauth.lapsed(Keeper.open(home))
+
+
+async def test_an_account_that_telegram_has_logged_out_is_reported(account):
+    def revoked(_):
+        raise RpcError(401, "SESSION_REVOKED")
+
+    await account.call("account_health")
+    assert await account.control.call("logged_out") == {}
+    account.telegram.script[functions.contacts.GetContactsRequest] = revoked
+    with pytest.raises(PlainError, match="logged out"):
+        await account.call("get_contacts")
+    assert "relayctl account login" in (await account.control.call("logged_out"))["main"]
 
 
 async def test_health_fails_while_delivery_is_stuck_but_not_in_a_flood_wait(parts, monkeypatch):

@@ -48,9 +48,11 @@ class UserMode:
             return False
         if traits["date"] < max(since[account], time.time() - STALE_SECONDS):
             return False
+        sender = self._core.moves.ours(sender)  # a lost account is cut off here too
         if not self._core.access.person(sender, Chat(-ACCOUNT_CHATS if peer < 0 else ACCOUNT_CHATS)):
             return False  # nothing is kept of a stranger, not even a chat's id
-        if not (message := self._intake.wanted_of_account(_message(event, self._chat(account, peer, traits["topic"])))):
+        chat = self._chat(account, peer, traits["topic"])
+        if not (message := self._intake.wanted_of_account(_message(event, sender, chat))):
             return False
         if not self._allowances.setdefault(message.chat.id, Bucket(BURST, PER_SECOND)).spend():
             self._core.audit.record("verdict", sender, verdict="block", by="user mode's cap")
@@ -100,7 +102,7 @@ class UserMode:
         return Chat(number if peer > 0 else -number, topic)
 
 
-def _message(event: Json, chat: Chat) -> Message:
+def _message(event: Json, sender: int, chat: Chat) -> Message:
     said, traits = event["message"], event["traits"]
     media, text, attachments = said.get("media", {}), said.get("text", ""), []
     if media.get("type") in ATTACHED:
@@ -108,7 +110,7 @@ def _message(event: Json, chat: Chat) -> Message:
         attachments = [Attachment(kind, file_id, media.get("name", name), media.get("size", 0))]
     return Message(
         id=0,
-        sender=said["sender_id"],
+        sender=sender,
         chat=chat,
         kind=Kind.TEXT,
         text=text if text or attachments else f"[{media.get('type') or media.get('_', 'an empty message')}]",

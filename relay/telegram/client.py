@@ -100,8 +100,9 @@ class Telegram:
         )
 
     async def set_menu(self, summaries: Mapping[str, str], chat: int | None = None) -> None:
+        """`chat` is a real account's: see `account_of`."""
         menu = [types.BotCommand(command=name, description=summary) for name, summary in summaries.items()]
-        scope = types.BotCommandScopeChat(chat_id=self.account_of(chat)) if chat else None
+        scope = types.BotCommandScopeChat(chat_id=chat) if chat else None
         await self._call(methods.SetMyCommands(commands=menu, scope=scope))
 
     async def perform(self, method: str, arguments: Json) -> Any:
