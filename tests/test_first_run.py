@@ -134,7 +134,9 @@ async def test_the_bootstrap_needs_the_code_names_each_mistake_and_survives_a_po
         await step("account", api_id=API_ID, api_hash=API_HASH, phone=PHONE)
         assert "two-step password" in await step("account_code", 409, code=CODE)
         assert (await step("account_code", password="two steps"))["sidecars"] == ["account"]
+        world.telegram.polling.clear()
         finished = await step("finish")
+        await eventually(world.telegram.polling.is_set, 90)
         await world.converse(ADMIN)
     async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {finished['api_key']}"}) as http:
         await eventually(lambda: ports(world))
