@@ -12,6 +12,8 @@ import typer
 from sidecar.errors import EXIT_SETUP, RefusedError
 from sidecar.home import Home
 
+from .report import AsJson, report
+
 service = typer.Typer(help="Run the relay under systemd, from boot.")
 NAME, MARK = "relayctl.service", "# Written by `relayctl service install`."
 # What covers part of /proc or filters namespaces, such as ProtectKernelTunables, would stop bubblewrap.
@@ -70,9 +72,11 @@ def install() -> None:
 
 
 @service.command()
-def status() -> None:
+def status(as_json: AsJson = False) -> None:
     """Show whether it runs, and the end of its log."""
-    raise typer.Exit(_systemctl("status", "--no-pager", NAME, check=False))
+    code = _systemctl("status", "--no-pager", NAME, check=False, quiet=as_json)
+    report(as_json, {"running": code == 0}, [])
+    raise typer.Exit(code)
 
 
 @service.command()
