@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,14 @@ def test_a_pod_gets_nothing_of_the_clusters_and_stays_beside_its_shelf():
 def test_the_probe_names_what_answers(server, silent):
     assert pod.reachable([silent, server]) == [server]
     assert pod.reachable([silent], patience=600) == []
+
+
+def test_the_probe_waits_for_a_policy_that_comes_late():
+    with ThreadPoolExecutor() as threads:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            found = threads.submit(pod.reachable, [f"127.0.0.1:{listener.getsockname()[1]}"], 60)
+            listener.accept()[0].close()
+        assert found.result() == []
 
 
 async def test_a_pod_passes_only_if_it_reached_nothing_while_the_server_was_up(server, silent):
