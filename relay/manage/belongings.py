@@ -67,9 +67,8 @@ class Belongings:
 
     async def workspaces(self, backend: Backend) -> list[str]:
         """Those that exist, with their annexes and shelves. An annex of a removed server is known by its name alone."""
-        annexes = {f"mcp-{row[0]}": row[1] or "" for row in self._theirs(SERVERS)}
-        for plugin in self._theirs(PLUGINS):
-            name, generation = plugin[0], plugin[1]
+        annexes = {f"mcp-{name}": life or "" for name, life in self._theirs(SERVERS)}
+        for name, generation in self._theirs(PLUGINS):
             annexes[f"plugin-{generation + 1}-{name}" if generation else f"plugin-{name}"] = ""
         possible = [*self.rooms, *(annex_room(name, room) + annexes[name] for name in annexes for room in self.rooms)]
         if self._site.settings.sandbox in ("bubblewrap", "docker", "kubernetes"):
@@ -103,7 +102,7 @@ class Belongings:
                 self._site.database.set_fact("providers", kept)
             return sum(self._theirs(f"DELETE FROM {table} WHERE {where}").rowcount for table, where in THEIRS.items())
 
-    def _theirs(self, statement: str) -> sql.CursorResult[Any]:
+    def _theirs(self, statement: str) -> Any:
         whose = {"id": self.person, "accounts": json.dumps(self.accounts), "rooms": json.dumps(self.rooms)}
         return self._site.database.connection.exec_driver_sql(statement, whose)
 
