@@ -12,6 +12,8 @@ from ..rig.setting_up import Owner, link_number, unconfigure
 from ..rig.telegram import TOKEN
 from ..rig.world import ADMIN, World, open_world
 
+pytestmark = pytest.mark.timeout(1500)  # the images may have to be built
+
 
 class Clone(ComposeWorld):
     logged = World.logged  # what `up` itself prints
