@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+from functools import partial
 
 import pytest
 
@@ -17,9 +18,10 @@ pytestmark = pytest.mark.timeout(1500)
 async def stack():
     async with open_world(ComposeWorld) as world:
         world.remove()
-        world.env |= {"RELAYCTL_PASSPHRASE": PASSPHRASE, "SANDBOX_PACKAGES": "jq, tree"}
+        world.env |= {"SANDBOX_PACKAGES": "jq, tree"}
         world.native = native = copy.copy(world)
         native.__class__, native.relayctl, native.env = World, [RELAYCTL], dict(world.env)
+        native.env["RELAYCTL_PASSPHRASE"], world.cli = PASSPHRASE, partial(world.cli, stdin=PASSPHRASE)
         world.service, world.copies = Service(), world.scratch / "copies"
         async with serving(world.service.app) as world.service.url:
             yield world
