@@ -153,7 +153,7 @@ def test_a_pod_ends_with_a_killed_launcher_and_the_next_one_removes_it(cluster):
 
 
 def test_relayctl_runs_there_and_refuses_what_needs_a_host(cluster):
-    assert "no host folders and no restarts" in cluster.relayctl("restartable", "add", "web")
+    assert "no host folders and no restarts" in cluster.relayctl("restartable", "add", "unit", "web")
     assert "no host folders and no restarts" in cluster.relayctl("folders", "add", "/srv")
     cluster.add_volumes(2)
     assert "kubernetes, with" in cluster.relayctl("doctor")
@@ -177,6 +177,7 @@ def test_the_product_proves_itself_with_pods_as_its_sandboxes(cluster):
 
 
 def test_a_missing_image_is_named(cluster):
+    cluster.deny()  # the new launcher has another address
     cluster.kubectl("set", "env", "deploy/relayctl", "-c", "launcher", "RELAY_SANDBOX_IMAGE=localhost/absent:1")
     until(
         lambda: (
