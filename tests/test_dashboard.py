@@ -88,7 +88,7 @@ async def test_a_conversation_shows_its_tool_calls_and_markup_stays_text(relay, 
     await tab.locator("tbody a").first.click()
     await expect(tab.locator(".said.user")).to_contain_text(MARKUP)
     await tab.locator("summary", has_text="bash").press("Enter")
-    await expect(tab.locator("pre").first).to_be_visible()
+    await expect(tab.locator("details[open] pre")).to_contain_text("echo")
     await expect(tab.locator("pre").last).to_have_text(MARKUP)
     assert not await tab.locator("main img, main script").count()
 
@@ -107,7 +107,7 @@ async def test_another_persons_conversation_is_hidden_and_showing_it_is_audited(
     await tab.reload()
     assert "my diary" not in await tab.content()
     await tab.goto("/audit?text=reveal_conversation")
-    await expect(tab.locator("tbody tr")).to_contain_text(f"id={number} ")
+    await expect(tab.locator("tbody tr")).to_contain_text(f"given_id={number} ")
     await tab.goto("/conversations?everyone=true")
 
 

@@ -31,7 +31,10 @@ async def host(relay, verb, **arguments):
 
 
 async def fetch(url, method="GET", **options):
-    async with aiohttp.ClientSession() as client, client.request(method, url, allow_redirects=False, **options) as reply:
+    async with (
+        aiohttp.ClientSession() as client,
+        client.request(method, url, allow_redirects=False, **options) as reply,
+    ):
         reply.said = await reply.text()
         return reply
 
@@ -50,7 +53,9 @@ async def key(relay, name, *scopes):
 
 
 async def call(key, operation, body=None, **query):
-    reply = await fetch(f"{API}/api/v1/{operation}", "GET" if body is None else "POST", headers=key, json=body, params=query)
+    reply = await fetch(
+        f"{API}/api/v1/{operation}", "GET" if body is None else "POST", headers=key, json=body, params=query
+    )
     return reply.status, await reply.json()
 
 
@@ -82,7 +87,9 @@ async def test_the_printed_link_works_once_and_loopback_alone_is_refused(relay):
 async def test_links_and_sessions_end(monkeypatch):
     async def ask(path, query="", cookie=b""):
         scope = {"type": "http", "method": "GET", "scheme": "http", "path": path, "query_string": query.encode()}
-        await door(scope | {"headers": [(b"host", b"localhost"), (b"cookie", cookie)]}, None, (sent := asyncio.Queue()).put)
+        await door(
+            scope | {"headers": [(b"host", b"localhost"), (b"cookie", cookie)]}, None, (sent := asyncio.Queue()).put
+        )
         return sent.get_nowait()
 
     door = Door(lambda _, __, send: send({"type": "http.response.start", "status": 200, "headers": []}), "")
@@ -181,8 +188,9 @@ async def test_the_document_has_every_operation_and_is_true_of_the_answers(relay
             assert (status, answer["error"]) == (400, "invalid_argument"), name
         elif not any(each["required"] for each in about["parameters"]):
             status, answer = await call(reader, name)
-            assert status == 200, (name, answer)
-            schema = about["responses"]["200"]["content"]["application/json"]["schema"]
+            assert status == (409 if name == "read_file" else 200), (name, answer)  # its default path is a folder
+            described = about["responses"]["200"] if status == 200 else document["components"]["responses"][str(status)]
+            schema = described["content"]["application/json"]["schema"]
             jsonschema.validate(answer, schema | {"components": document["components"]})
     for body, status in (("{", 400), ("[]", 400), ("[" * 10_000, 400), (" " * (LARGEST + 1), 413)):
         assert (await fetch(f"{API}/api/v1/start", "POST", headers=writer, data=body)).status == status

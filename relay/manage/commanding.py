@@ -19,4 +19,4 @@ def admin_of(site: Site) -> Person:
 async def command(site: Site, name: str, *words: object) -> str:
     admin, found = admin_of(site), next(each for each in site.live.commands if each.name == name)
     reply = found.run(Request(admin, admin.id, Chat(admin.id), " ".join(map(str, words))))
-    return render(str(await reply if inspect.isawaitable(reply) else reply)).text
+    return render(str(await reply if inspect.isawaitable(reply) else reply)).text.lstrip("✅❌⌛ ")

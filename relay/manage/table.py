@@ -15,6 +15,7 @@ from .site import Site
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 LONGEST_AUDITED = 200
+ENTRYS_OWN = ("id", "at", "event", "person", "hash")  # an argument of that name would replace them in the audit log
 
 
 class Given(BaseModel):
@@ -55,6 +56,7 @@ class Operation:
             raise CodedError("invalid_argument", wrong_arguments(error.errors())) from error
         if self.writes:
             told = {name: str(value)[:LONGEST_AUDITED] for name, value in given if not isinstance(value, SecretStr)}
+            told = {f"given_{name}" if name in ENTRYS_OWN else name: value for name, value in told.items()}
             site.audit.record("managed", HOST, **told | {"operation": self.name, "by": by})
         result = self.handler(site, given)
         return await result if inspect.isawaitable(result) else result

@@ -79,12 +79,15 @@ async def _blocks(site: Site, given: Which) -> dict[str, Any]:
     found = site.database.run(newest.offset((given.page - 1) * given.size).limit(given.size + 1)).all()
     rows = []
     for entry in reversed(found[: given.size]):
-        for block in entry.content:
+        for place, block in enumerate(entry.content):
+            added = place and entry.role == "user" and block["type"] == "text"  # such as recalled memory
             if text := _text(block):
                 text = await site.live.core.censor.text(text)  # before the cut, which could halve a secret
                 text = text[:LONGEST] + f"\n[{len(text) - LONGEST:,} more characters]" * (len(text) > LONGEST)
                 facts = {"tool": block.get("name"), "failed": bool(block.get("is_error")), "text": text}
-                rows.append({"at": entry.at, "role": entry.role, "type": block["type"], **facts})
+                rows.append(
+                    {"at": entry.at, "role": entry.role, "type": "context" if added else block["type"], **facts}
+                )
     return {"rows": rows, "page": given.page, "more": len(found) > given.size}
 
 
