@@ -188,7 +188,8 @@ async def test_the_document_has_every_operation_and_is_true_of_the_answers(relay
             assert (status, answer["error"]) == (400, "invalid_argument"), name
         elif not any(each["required"] for each in about["parameters"]):
             status, answer = await call(reader, name)
-            assert status == (409 if name == "read_file" else 200), (name, answer)  # its default path is a folder
+            needs_a_file = name in ("read_file", "download_file")  # their default path is a folder
+            assert status == (409 if needs_a_file else 200), (name, answer)
             described = about["responses"]["200"] if status == 200 else document["components"]["responses"][str(status)]
             schema = described["content"]["application/json"]["schema"]
             jsonschema.validate(answer, schema | {"components": document["components"]})
