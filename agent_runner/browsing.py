@@ -27,5 +27,5 @@ def put(path: str, encoded: str, overwrite: bool) -> str:
 
 
 def delete(path: str) -> str:
-    (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
+    (shutil.rmtree if Path(path).is_dir() and not Path(path).is_symlink() else os.unlink)(path)
     return ""

@@ -1,5 +1,7 @@
 """The pages that change the agent, in real Chromium. Whatever is stored holds markup, which must stay text."""
 
+# ruff: noqa: F811
+
 import json
 import re
 from pathlib import Path
@@ -168,7 +170,8 @@ async def test_a_task_is_added_paused_resumed_run_and_removed(tab, relay):
     await expect(tab.get_by_role("alert")).to_be_visible()
     await fill(tab, When="every 3 days")
     await press(tab, "Add")
-    assert "paused" in await press(plants := item(tab, "Water the plants"), "Pause")
+    plants = item(tab, "Water the plants")
+    assert "paused" in await press(plants, "Pause")
     await press(plants, "Resume")
     await press(plants, "Run now")
     await relay.hears(ADMIN, "Water the plants")
