@@ -40,7 +40,8 @@ class Ending:
                 ledger.assign(core.database, run.turn, run.task, run.due)
             Card(core.outbox, run).post()
             if state == State.FAILED:
-                self._failed(run, task, excused, told=not (repeats and excused))
+                alerted = run.work.kind == "heartbeat" and core.models.reached()  # the admin hears of a cap once
+                self._failed(run, task, excused, told=not (excused and (repeats or alerted)))
             elif state != State.CANCELLED:
                 self._succeeded(run, task, turn, told=not repeats)
 
