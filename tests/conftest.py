@@ -1,5 +1,6 @@
 import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import hypothesis
@@ -13,6 +14,14 @@ from .rig.world import open_world, serving
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 hypothesis.settings.load_profile("seeded")
+SLOW_FILES = ("test_hermes", "test_verify_runtimes", "test_verify")
+
+
+def pytest_collection_modifyitems(config, items):
+    """For the workers: the slow files first, then the largest, so that no core idles at the end."""
+    if hasattr(config, "workerinput"):
+        sizes = Counter(each.path for each in items)
+        items.sort(key=lambda each: (each.path.stem not in SLOW_FILES, -sizes[each.path], each.path))
 
 
 @pytest.fixture(scope="session", autouse=True)
