@@ -9,8 +9,8 @@ import pytest
 from relay.installing import fingerprint
 from relay.stage.workflows import CORE, WORKFLOWS
 
-from .rig.coder import RUNTIMES
-from .rig.compose import ROOT
+from ...rig.coder import RUNTIMES
+from ...rig.compose import ROOT
 
 pytestmark = pytest.mark.timeout(400)
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from .rig.compose import ROOT
+from ...rig.compose import ROOT
 
 # For each promise, a guard that keeps it: the file, the guard, and what takes its place.
 GUARDS = [
