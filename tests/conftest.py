@@ -14,7 +14,7 @@ from .rig.world import open_world, serving
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 hypothesis.settings.load_profile("seeded")
-SLOW_FILES = ("test_verify_runtimes", "test_power_cuts", "test_runtimes", "test_backup", "test_a_week")
+SLOW_FILES = ("test_power_cuts", "test_runtimes", "test_backup", "test_a_week")
 
 
 def pytest_collection_modifyitems(config, items):

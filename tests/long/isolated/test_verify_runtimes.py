@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from .rig.coder import RUNTIMES
+from ...rig.coder import RUNTIMES
 
 
 @pytest.mark.timeout(400)
