@@ -1,12 +1,13 @@
 """How a sidecar declares its actions."""
 
 import inspect
-import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+from sidecar.handlers import params_of
 
 from .context import Context
 
@@ -56,7 +57,7 @@ class Table:
         """For `async def name(context, given: SomeParams)`. The model is shown its docstring, and what it returns."""
 
         def declare(run: Handler) -> Handler:
-            params = typing.get_type_hints(run)[list(inspect.signature(run).parameters)[1]]
+            params = params_of(run)
             self.actions[run.__name__.removesuffix("_")] = Action(effect, params, run, card, inspect.getdoc(run) or "")
             return run
 

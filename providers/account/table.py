@@ -1,7 +1,6 @@
 """How an action is declared. The agent's tools, the CLI, REST, MCP and the parity table all come from this."""
 
 import inspect
-import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any
 
 from providers.context import Context
 from providers.table import Action, Card, Effect, Handler, Table
+from sidecar.handlers import params_of
 
 from . import cards
 from .accounts import Accounts
@@ -76,7 +76,7 @@ def action(
 
 def table_for(accounts: Accounts) -> Table:
     def bound(each: Declared) -> Action:
-        params = typing.get_type_hints(each.run)[list(inspect.signature(each.run).parameters)[1]]
+        params = params_of(each.run)
         card = None if each.effect == "read" else partial(each.card, accounts)
         about = inspect.getdoc(each.run) or ""
         return Action(each.effect, params, partial(each.perform, accounts), card, about, each.surfaces)

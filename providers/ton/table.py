@@ -1,7 +1,6 @@
 """How an action is declared. Its function's name is `SERVICE_ACTION`, and its docstring is what the model reads."""
 
 import inspect
-import typing
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from providers.context import Context
 from providers.table import Action, Card, Handler, Params, Table
 from sidecar.contract import in_lines
+from sidecar.handlers import params_of
 
 from .chain import Chain, Message
 from .spending import Spending
@@ -47,7 +47,7 @@ def tables_for(spending: Spending) -> list[Table]:
 
     for run in (*READS, *WRITES, *SPENDS):
         (service, _, name), about = run.__name__.partition("_"), inspect.getdoc(run) or ""
-        params = typing.get_type_hints(run)[list(inspect.signature(run).parameters)[1]]
+        params = params_of(run)
         if run in SPENDS:
             action = spending.action(run, params, about)
         elif run in WRITES:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 
 from relay.state.audit import HOST
 from sidecar.errors import CodedError, wrong_arguments
+from sidecar.handlers import params_of
 
 from .site import Site
 
@@ -76,7 +77,7 @@ def writes(handler: Handler) -> Handler:
 
 
 def _declare(handler: Handler, writes: bool) -> Handler:
-    params = typing.get_type_hints(handler)[list(inspect.signature(handler).parameters)[1]]
+    params = params_of(handler)
     name, area = handler.__name__, handler.__module__.rpartition(".")[2]
     assert name not in OPERATIONS, name
     OPERATIONS[name] = Operation(name, area, writes, params, handler)
